@@ -10,16 +10,16 @@ from pathlib import Path
 
 from benchmarks.compare import DQ, Contest
 from benchmarks.workloads import WORKLOADS
+from dq_assets.app.inputs import load_rules
 from dq_assets.demo.postgres import private_postgres
-from dq_assets.incidents.record import record_scan
-from dq_assets.inputs import load_rules
+from dq_assets.ledger.record import record_scan
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Scan, SourceList, Status, Trigger
 from dq_assets.reports.slas import TableHistory, record_slas
 from dq_assets.rules.check import Clock
 from dq_assets.scan.run import scan
 from dq_assets.scoring.issues import score_scan
 from dq_assets.settings import load_settings
-from dq_assets.workspace import Workspace
 
 DAYS = 365
 # Each rule breaks for three days in every 73, so 2,000 rules make 10,000 incidents in a year.

@@ -15,19 +15,19 @@ from pathlib import Path
 import psycopg
 import requests
 
-from dq_assets.checking import take_scan
+from dq_assets.app.check import take_scan
+from dq_assets.app.inputs import load_rules
 from dq_assets.cli.serve import LOOPBACK, web_app
 from dq_assets.demo.postgres import free_port, private_postgres
 from dq_assets.incidents.lifecycle import open_incident
-from dq_assets.incidents.record import record_scan
-from dq_assets.incidents.rule_results import RESULTS_KEPT, keep_results
-from dq_assets.inputs import load_rules
+from dq_assets.ledger.record import record_scan
+from dq_assets.ledger.rule_results import RESULTS_KEPT, keep_results
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import SourceList, Trigger
 from dq_assets.reports.slas import KEPT_FOR, record_slas, sla_histories
 from dq_assets.scan.selection import EVERYTHING
 from dq_assets.scoring.issues import score_scan
 from dq_assets.settings import PREFIX, load_settings
-from dq_assets.workspace import Workspace
 
 INCIDENTS, TABLES, FIELDS, REQUESTS = 10_000, 100, 20, 20
 

@@ -20,9 +20,9 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
-from dq_assets.errors import DqError
 from dq_assets.model import Severity
-from dq_assets.paths import local_path
+from dq_assets.model.errors import DqError
+from dq_assets.model.paths import local_path
 
 PREFIX = "DQ_"
 ENV_FILE = Path(".env")

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import psycopg
 
-from dq_assets.inputs import load_rules
+from dq_assets.app.inputs import load_rules
 from dq_assets.model import SourceList
+from dq_assets.model.timer import Timer
 from dq_assets.rules.check import Clock
 from dq_assets.scan.run import scan
 from dq_assets.scan.selection import EVERYTHING
 from dq_assets.scoring.issues import score_scan
 from dq_assets.settings import load_settings
-from dq_assets.timer import Timer
 
 ROOT = Path(__file__).parent.parent
 DQ = str(Path(sys.executable).with_name("dq"))

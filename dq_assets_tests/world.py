@@ -2,20 +2,20 @@
 
 from contextlib import ExitStack
 
-from dq_assets.checking import take_scan
+from dq_assets.app.check import take_scan
+from dq_assets.app.inputs import load_rules, load_sources
 from dq_assets.defs.due_work import do_chores
+from dq_assets.defs.launch import Launcher
 from dq_assets.defs.services import deliver_to, in_order
-from dq_assets.delivery.service import enrol
 from dq_assets.incidents.actions import Person
-from dq_assets.incidents.deadlines import remind_of_missed
-from dq_assets.incidents.record import record_scan
-from dq_assets.inputs import load_rules, load_sources
-from dq_assets.launch import Launcher
+from dq_assets.ledger.deadlines import remind_of_missed
+from dq_assets.ledger.record import record_scan
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Trigger
 from dq_assets.scan.selection import EVERYTHING
 from dq_assets.scoring.issues import score_scan
+from dq_assets.services.delivery import enrol
 from dq_assets.settings import load_settings
-from dq_assets.workspace import Workspace
 from dq_assets_tests.standins.airtable import Airtable
 from dq_assets_tests.standins.jira import Jira
 from dq_assets_tests.standins.slack import Slack

@@ -18,7 +18,7 @@ def certify(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Print the SQL for a silver view (every row, with the rules it breaks) and a gold view (valid rows only)."""
-    from dq_assets.inputs import load_rules
+    from dq_assets.app.inputs import load_rules
     from dq_assets.scan.views import create_views, plan_views
 
     settings, clock = prepare(rules, as_of=None)

@@ -12,7 +12,7 @@ import typer
 from dq_assets.cli.options import AsOfOption, Format, FormatOption, RulesOption, TablesOption, read_time
 from dq_assets.cli.output import print_json, print_table, progress_bar, say, warn
 from dq_assets.model import CHECK_ERROR, NO_HISTORY, History, Ruleset, ScoredScan, Status
-from dq_assets.wording import count_of
+from dq_assets.model.wording import count_of
 
 if TYPE_CHECKING:
     from dq_assets.rules.check import Clock
@@ -26,8 +26,8 @@ def check(
     rules: RulesOption = None, table: TablesOption = None, as_of: AsOfOption = None, output: FormatOption = Format.TEXT
 ) -> None:
     """Scan and score, storing and sending nothing. Exits 0 if all is clear, 1 on issues, 2 if any rule did not run."""
-    from dq_assets.inputs import load_rules, load_sources
-    from dq_assets.records import issue_record, result_record
+    from dq_assets.app.inputs import load_rules, load_sources
+    from dq_assets.model.records import issue_record, result_record
     from dq_assets.scan.run import scan
     from dq_assets.scan.selection import Selection
     from dq_assets.scoring.issues import score_scan
@@ -57,8 +57,8 @@ def _history(ruleset: Ruleset, settings: "Settings") -> History | None:
 
     if not any(rule.rule_type in TYPES and TYPES[rule.rule_type].remembers for rule in ruleset.rules):
         return NO_HISTORY
-    from dq_assets.errors import DqError
-    from dq_assets.incidents.record import recall_if_any
+    from dq_assets.ledger.record import recall_if_any
+    from dq_assets.model.errors import DqError
 
     try:
         return recall_if_any(settings)
@@ -97,15 +97,15 @@ def rows(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Print every row that fails a rule now, as CSV."""
-    from dq_assets.errors import DqError
-    from dq_assets.inputs import load_rules, load_sources
+    from dq_assets.app.inputs import load_rules, load_sources
+    from dq_assets.model.errors import DqError
     from dq_assets.scan.rows import Wanted, failing_rows, spreadsheet_safe
 
     if not which or len(which) > 3:
         raise DqError("Name a rule: `dq rows 12` for a sheet row, `dq rows orders amount null`, or an incident's id.")
     settings, clock = prepare(rules, as_of)
     if which[0].lower().startswith("inc-"):
-        from dq_assets.workspace import Workspace
+        from dq_assets.ledger.workspace import Workspace
 
         with Workspace(settings) as workspace:
             wanted = Wanted.of(workspace.ledger.find(which[0]).key)

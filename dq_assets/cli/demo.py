@@ -17,13 +17,13 @@ from dq_assets.cli.check import print_report
 from dq_assets.cli.options import Format, FormatOption
 from dq_assets.cli.output import print_json, say, working
 from dq_assets.cli.serve import DAGSTER_PORT, LOOPBACK, WEB_PORT, listen, run_servers
-from dq_assets.errors import DqError
-from dq_assets.records import issue_record
+from dq_assets.model.errors import DqError
+from dq_assets.model.records import issue_record
 
 if TYPE_CHECKING:
+    from dq_assets.ledger.workspace import Workspace
     from dq_assets.model import ScoredScan
     from dq_assets.reports.weeks import Week
-    from dq_assets.workspace import Workspace
 
 
 class Play(StrEnum):
@@ -58,8 +58,8 @@ def demo(
 def _sandbox() -> Iterator["Workspace"]:
     from dq_assets.demo import shop
     from dq_assets.demo.postgres import private_postgres
+    from dq_assets.ledger.workspace import Workspace
     from dq_assets.settings import PREFIX, load_settings
-    from dq_assets.workspace import Workspace
 
     for name in [name for name in os.environ if name.upper().startswith((PREFIX, "PG", "DAGSTER_"))]:
         del os.environ[name]
@@ -89,9 +89,9 @@ def _weeks() -> "list[Week]":
 def _live(workspace: "Workspace") -> "ScoredScan":
     """Runs the real jobs, on a clock that is set to each morning of the shop's past and then to now."""
     with working("Living through five weeks of checks"):
+        from dq_assets.defs.launch import Launcher
         from dq_assets.demo.shop import live_through_history
-        from dq_assets.launch import Launcher
-        from dq_assets.timer import Timer
+        from dq_assets.model.timer import Timer
 
         weeks, now = _weeks(), workspace.now()
         with Launcher.open(workspace) as launcher:

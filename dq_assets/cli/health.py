@@ -13,14 +13,14 @@ from dq_assets.cli.run import NOT_DELIVERED
 
 def health(output: FormatOption = Format.TEXT) -> None:
     """Read the other tools and post the digest. Exits 1 if a service is behind, 2 if no source could be read."""
-    from dq_assets.delivery.notifiers import require_whole_services
+    from dq_assets.services.notifiers import require_whole_services
 
     with opened_workspace() as workspace:
         require_whole_services(workspace.settings)
         with working("Collecting"):
-            from dq_assets.delivery.slack_summary import undelivered
-            from dq_assets.incident_records import records_of
-            from dq_assets.launch import Launcher
+            from dq_assets.app.incident_records import records_of
+            from dq_assets.defs.launch import Launcher
+            from dq_assets.services.slack.text import undelivered
 
             with Launcher.open(workspace) as launcher:
                 sources, digest = launcher.collect_health()

@@ -14,7 +14,7 @@ from dq_assets.cli.output import print_json, print_table, say
 if TYPE_CHECKING:
     from dq_assets.incidents.actions import Action, Person
     from dq_assets.incidents.incident import Incident
-    from dq_assets.workspace import Workspace
+    from dq_assets.ledger.workspace import Workspace
 
 app = typer.Typer(help="List incidents, look into one, or change its status.", no_args_is_help=True)
 
@@ -24,8 +24,8 @@ NoteOption = Annotated[str, typer.Option("--note", "--reason", help="Kept in the
 
 @contextmanager
 def opened_workspace(**overrides: str | None) -> Iterator["Workspace"]:
+    from dq_assets.ledger.workspace import Workspace
     from dq_assets.settings import load_settings
-    from dq_assets.workspace import Workspace
 
     with Workspace(load_settings(**overrides)) as workspace:
         yield workspace
@@ -37,7 +37,7 @@ def list_incidents(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """The open and acknowledged incidents, the worst first."""
-    from dq_assets.incident_records import records_of
+    from dq_assets.app.incident_records import records_of
 
     with opened_workspace() as workspace:
         found = workspace.ledger.select() if every else workspace.ledger.needing_attention()
@@ -53,7 +53,7 @@ def list_incidents(
 
 
 def print_incidents(workspace: "Workspace", incidents: "list[Incident]") -> None:
-    from dq_assets.delivery.receipts import ticket_urls
+    from dq_assets.services.receipts import ticket_urls
 
     urls = ticket_urls(workspace, incidents)
     rows = (
@@ -75,9 +75,9 @@ def print_incidents(workspace: "Workspace", incidents: "list[Incident]") -> None
 @app.command()
 def show(incident_id: IdArgument, output: FormatOption = Format.TEXT) -> None:
     """The rule, trend, samples, query and timeline, in Markdown. Once resolved, a post-incident summary too."""
-    from dq_assets.delivery.receipts import ticket_urls
-    from dq_assets.incident_records import full_record
+    from dq_assets.app.incident_records import full_record
     from dq_assets.reports.story import tell
+    from dq_assets.services.receipts import ticket_urls
 
     with opened_workspace() as workspace:
         ledger = workspace.ledger
@@ -91,7 +91,7 @@ def show(incident_id: IdArgument, output: FormatOption = Format.TEXT) -> None:
 
 
 def _act(incident_id: str, note: str, output: Format, action: "Callable[[Person, Workspace], Action]") -> None:
-    from dq_assets.incident_records import records_of
+    from dq_assets.app.incident_records import records_of
     from dq_assets.incidents.actions import Person
 
     try:

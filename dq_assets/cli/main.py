@@ -10,7 +10,7 @@ import typer
 
 from dq_assets.cli import certify, check, demo, health, incidents, monitors, run, serve, setup, suggest, worker
 from dq_assets.cli.output import warn
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
 
 app = typer.Typer(
     help="Checks PostgreSQL tables against a spreadsheet of rules, and follows each problem to its fix.",

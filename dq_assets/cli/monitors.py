@@ -11,12 +11,12 @@ from dq_assets.cli.incidents import opened_workspace
 from dq_assets.cli.options import Format, FormatOption
 from dq_assets.cli.output import print_json, print_table, say, warn, working
 from dq_assets.cli.run import NOT_DELIVERED
-from dq_assets.errors import DqError
-from dq_assets.wording import quoted
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import quoted
 
 if TYPE_CHECKING:
+    from dq_assets.ledger.workspace import Workspace
     from dq_assets.monitors.monitor import Monitor
-    from dq_assets.workspace import Workspace
 
 app = typer.Typer(help="List the monitors, run them now, or switch one on again.", no_args_is_help=True)
 
@@ -45,11 +45,11 @@ def run(
     from dq_assets.defs.health import push_changes, run_chosen_monitors
     from dq_assets.defs.resources import RUN_LOCK
     from dq_assets.defs.services import in_order
-    from dq_assets.delivery.notifiers import require_whole_services
-    from dq_assets.delivery.service import failures
     from dq_assets.monitors.roster import load_roster
     from dq_assets.monitors.running import enabled
     from dq_assets.monitors.standing import standing_of
+    from dq_assets.services.delivery import failures
+    from dq_assets.services.notifiers import require_whole_services
 
     with opened_workspace() as workspace, workspace.ledger.lock(RUN_LOCK):
         require_whole_services(workspace.settings)

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from dq_assets.errors import DqError
-from dq_assets.wording import quoted
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import quoted
 
 
 class Format(StrEnum):

@@ -8,13 +8,13 @@ from dq_assets.cli.check import INCOMPLETE, print_report
 from dq_assets.cli.incidents import opened_workspace
 from dq_assets.cli.options import Format, FormatOption, RulesOption, TablesOption, read_time
 from dq_assets.cli.output import print_json, print_table, say, warn, working
-from dq_assets.errors import DqError
 from dq_assets.model import CHECK_ERROR
-from dq_assets.records import issue_record
+from dq_assets.model.errors import DqError
+from dq_assets.model.records import issue_record
 
 if TYPE_CHECKING:
+    from dq_assets.ledger.workspace import Workspace
     from dq_assets.reports.weeks import Week
-    from dq_assets.workspace import Workspace
 
 NOT_DELIVERED = 1
 
@@ -32,16 +32,16 @@ def run(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Check, store and deliver. Exits 0 with or without issues, 1 if a service is behind, 2 if nothing was checked."""
-    from dq_assets.delivery.notifiers import require_whole_services
-    from dq_assets.delivery.service import failures, standings
-    from dq_assets.incident_records import records_of
-    from dq_assets.incidents.record import WATCHED, facts
+    from dq_assets.app.incident_records import records_of
+    from dq_assets.ledger.record import WATCHED, facts
+    from dq_assets.services.delivery import failures, standings
+    from dq_assets.services.notifiers import require_whole_services
 
     with opened_workspace(rules=rules) as workspace:
         workspace.settings.require("database_url", "rules")
         require_whole_services(workspace.settings)
         with working("Checking and delivering"):
-            from dq_assets.launch import Launcher
+            from dq_assets.defs.launch import Launcher
 
             with Launcher.open(workspace) as launcher:
                 if switch_database:
@@ -85,14 +85,14 @@ def weekly(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Report the last finished week, or backfill earlier ones. A backfill does not post to Slack."""
-    from dq_assets.delivery.notifiers import require_whole_services
+    from dq_assets.services.notifiers import require_whole_services
 
     with opened_workspace() as workspace:
         require_whole_services(workspace.settings)
         weeks = _weeks(workspace, first, last)
         with working("Reporting"):
-            from dq_assets.delivery.weekly import report_record
-            from dq_assets.launch import Launcher
+            from dq_assets.app.weekly import report_record
+            from dq_assets.defs.launch import Launcher
 
             with Launcher.open(workspace) as launcher:
                 reports = launcher.report(weeks, announce=not (first or last))

@@ -16,10 +16,10 @@ import typer
 
 from dq_assets.cli.incidents import opened_workspace
 from dq_assets.cli.output import say, working
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
 
 if TYPE_CHECKING:
-    from dq_assets.workspace import Workspace
+    from dq_assets.ledger.workspace import Workspace
 
 LOOPBACK = "127.0.0.1"
 WEB_PORT = 8000
@@ -45,7 +45,7 @@ def up(
     ] = DAGSTER_PORT,
 ) -> None:
     """Run by itself: Dagster's UI and daemon, with the schedules and sensors on, and the web app."""
-    from dq_assets.delivery.notifiers import require_whole_services
+    from dq_assets.services.notifiers import require_whole_services
 
     with opened_workspace() as workspace:
         workspace.settings.require("database_url", "rules")
@@ -110,7 +110,7 @@ def web_app(
 
 @contextmanager
 def _dagster(workspace: "Workspace", port: int) -> Iterator["subprocess.Popen[bytes]"]:
-    from dq_assets.launch import prepare_instance
+    from dq_assets.defs.launch import prepare_instance
 
     listen(LOOPBACK, port, "--dagster-port").close()
     variables = os.environ | prepare_instance(workspace.settings)

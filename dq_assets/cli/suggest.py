@@ -11,7 +11,7 @@ from dq_assets.cli.check import INCOMPLETE
 from dq_assets.cli.options import Format, FormatOption, RulesOption
 from dq_assets.cli.output import print_json, progress_bar, say, warn
 from dq_assets.model import RULES, Rule
-from dq_assets.wording import count_of
+from dq_assets.model.wording import count_of
 
 if TYPE_CHECKING:
     from dq_assets.settings import Settings
@@ -55,7 +55,7 @@ def suggest(
 
 def _existing_rules(settings: "Settings") -> tuple[Rule, ...]:
     """A sheet that cannot be read stops nothing: DQ_RULES may name the very file that is about to be written."""
-    from dq_assets.inputs import load_rules
+    from dq_assets.app.inputs import load_rules
 
     if not settings.rules:
         return ()

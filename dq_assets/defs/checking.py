@@ -9,24 +9,25 @@ import dagster as dg
 import pandas as pd
 from pydantic import Field
 
-from dq_assets.checking import take_scan
+from dq_assets.app.check import take_scan
+from dq_assets.app.inputs import load_rules, load_sources
 from dq_assets.defs.metadata import Checked, describe, frame, markdown_table, plain, severity_counts
 from dq_assets.defs.resources import Monitor, plain_failures
 from dq_assets.defs.run_history import forget_old_runs
 from dq_assets.defs.scale_out import workers_if_any
 from dq_assets.defs.services import in_order
-from dq_assets.delivery.receipts import ticket_urls
-from dq_assets.delivery.service import enrol
-from dq_assets.incidents.deadlines import remind_of_missed
-from dq_assets.incidents.imports import forget_old_receipts, trigger_of, waiting_imports
 from dq_assets.incidents.incident import Change
-from dq_assets.incidents.pruning import prune
-from dq_assets.incidents.record import record_scan
-from dq_assets.inputs import load_rules, load_sources
+from dq_assets.incidents.records import incident_record
+from dq_assets.ledger.deadlines import remind_of_missed
+from dq_assets.ledger.imports import forget_old_receipts, trigger_of, waiting_imports
+from dq_assets.ledger.pruning import prune
+from dq_assets.ledger.record import record_scan
 from dq_assets.model import Provenance, Ruleset, Scan, ScoredScan, Severity, SourceList, Status, Trigger, TriggerType
-from dq_assets.records import incident_record, iso, issue_record, result_record
+from dq_assets.model.records import iso, issue_record, result_record
 from dq_assets.scan.selection import Selection
 from dq_assets.scoring.issues import score_scan
+from dq_assets.services.delivery import enrol
+from dq_assets.services.receipts import ticket_urls
 
 GROUP = "checking"
 KEY_COLUMNS = ("source_table", "field_name")

@@ -7,9 +7,9 @@ import dagster as dg
 
 from dq_assets.defs import checking, delivering, slas
 from dq_assets.model import Trigger, TriggerType
-from dq_assets.records import iso
+from dq_assets.model.records import iso
+from dq_assets.model.wording import shorten
 from dq_assets.settings import Settings
-from dq_assets.wording import shorten
 
 JOB = "data_quality_check"
 ASSETS = [

@@ -9,14 +9,14 @@ import pandas as pd
 from dq_assets.defs.metadata import Checked, describe, frame, plain
 from dq_assets.defs.resources import Monitor
 from dq_assets.defs.services import deliver_to, slack_summary_service
-from dq_assets.delivery.airtable import AirtableLog
-from dq_assets.delivery.heartbeat import beat
-from dq_assets.delivery.jira import JiraTickets
-from dq_assets.delivery.notifiers import NOTIFIERS
-from dq_assets.delivery.receipts import log_url
-from dq_assets.delivery.service import Report, failures, is_due
-from dq_assets.errors import DqError
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.services.airtable.log import AirtableLog
+from dq_assets.services.delivery import Report, failures, is_due
+from dq_assets.services.heartbeat.client import beat
+from dq_assets.services.jira.tickets import JiraTickets
+from dq_assets.services.notifiers import NOTIFIERS
+from dq_assets.services.receipts import log_url
 
 GROUP = "delivery"
 DELIVERED = "delivered"

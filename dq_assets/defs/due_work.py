@@ -7,20 +7,20 @@ from functools import partial
 
 import dagster as dg
 
+from dq_assets.app.rechecks import recheck, tables_to_recheck
 from dq_assets.defs.health import collect_health, post_digest, run_due_monitors
 from dq_assets.defs.resources import Monitor, plain_failures
 from dq_assets.defs.services import deliver_to, in_order
 from dq_assets.defs.ticks import Decision, is_busy, must_pause, tick
 from dq_assets.defs.weekly import report_weeks
-from dq_assets.delivery.service import Due, Service, failures, is_due
 from dq_assets.health.collect import has_deadline_passed
 from dq_assets.health.digest import digest_is_behind
-from dq_assets.incidents.deadlines import overdue, remind_of_missed
+from dq_assets.ledger.deadlines import overdue, remind_of_missed
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.monitors.running import monitors_have_work
-from dq_assets.rechecks import recheck, tables_to_recheck
 from dq_assets.reports.weekly import stored_reports
 from dq_assets.reports.weeks import Week
-from dq_assets.workspace import Workspace
+from dq_assets.services.delivery import Due, Service, failures, is_due
 
 JOB = "follow_up"
 RETRY_A_WEEK_AFTER = timedelta(minutes=20)

@@ -6,9 +6,9 @@ import re
 import dagster as dg
 
 from dq_assets.defs.services import slack_channel
-from dq_assets.delivery.slack_blocks import Message, code, header, section
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.services.slack.blocks import Message, code, header, section
 from dq_assets.settings import Settings, load_settings
-from dq_assets.workspace import Workspace
 
 # Their texts may quote a row.
 DATABASE_ERRORS = re.compile(r"psycopg|sqlalchemy|sqlite3|pydantic")

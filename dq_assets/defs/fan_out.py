@@ -18,10 +18,10 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from dq_assets.defs.resources import plain_failures, unlocked_workspace_resource
-from dq_assets.incidents.shelf import Shelf
+from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.scan.run import Assignment, Results, scan_assignment
 from dq_assets.settings import Settings, load_settings
-from dq_assets.workspace import Workspace
 
 JOB = "scan_tables"
 BATCH_TAG = "batch"
@@ -74,7 +74,9 @@ def scan_table(context: dg.OpExecutionContext, unlocked_workspace: dg.ResourcePa
     if assignment := assignments(unlocked_workspace).get(name):
         context.log.info(f"Scanning {assignment.work.label}.")
         with plain_failures():
-            findings(unlocked_workspace).put(name, scan_assignment(assignment, unlocked_workspace.settings))
+            findings(unlocked_workspace).put(
+                name, scan_assignment(assignment, unlocked_workspace.settings, unlocked_workspace.now)
+            )
         assignments(unlocked_workspace).remove(name)
 
 

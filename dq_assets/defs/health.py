@@ -9,19 +9,19 @@ from dq_assets.defs.delivering import DELIVERED, check_of
 from dq_assets.defs.metadata import Checked, describe, frame, markdown_table
 from dq_assets.defs.resources import Monitor, plain_failures
 from dq_assets.defs.services import deliver_to, in_order, slack_channel
-from dq_assets.delivery.service import Service, enrol, failures, is_due
-from dq_assets.delivery.slack import SlackSummary
-from dq_assets.delivery.slack_summary import undelivered
 from dq_assets.health.collect import collect
 from dq_assets.health.collectors import configured
 from dq_assets.health.digest import Digest, publish
 from dq_assets.health.documents import KPIS, PROBLEM_FIELDS, TABLES
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.records import Record
 from dq_assets.monitors import monitor
 from dq_assets.monitors.roster import Roster, load_roster
 from dq_assets.monitors.running import due, run_monitors
-from dq_assets.records import Record
+from dq_assets.services.delivery import Service, enrol, failures, is_due
+from dq_assets.services.slack.summaries import SlackSummary
+from dq_assets.services.slack.text import undelivered
 from dq_assets.settings import Settings, load_settings
-from dq_assets.workspace import Workspace
 
 JOB = "pipeline_health_check"
 GROUP = "health"

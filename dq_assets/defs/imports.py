@@ -5,15 +5,15 @@ import hashlib
 import dagster as dg
 import psycopg
 
+from dq_assets.app.import_table import collect_imports, unwatched
 from dq_assets.defs import daily
 from dq_assets.defs.ticks import Decision, is_busy, must_pause, tick
-from dq_assets.errors import DqError
-from dq_assets.import_table import collect_imports, unwatched
-from dq_assets.incidents.imports import trigger_of, waiting_imports
+from dq_assets.ledger.imports import trigger_of, waiting_imports
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import quoted
 from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.session import Session
-from dq_assets.wording import quoted
-from dq_assets.workspace import Workspace
 
 
 @dg.sensor(job_name=daily.JOB, minimum_interval_seconds=3, default_status=dg.DefaultSensorStatus.RUNNING)

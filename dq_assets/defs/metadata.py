@@ -9,8 +9,8 @@ import dagster as dg
 import pandas as pd
 
 from dq_assets.model import Severity
-from dq_assets.records import Record
-from dq_assets.wording import one_line, shorten
+from dq_assets.model.records import Record
+from dq_assets.model.wording import one_line, shorten
 
 T = TypeVar("T")
 Checked = Iterator[dg.Output[T] | dg.AssetCheckResult]

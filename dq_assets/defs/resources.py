@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import dagster as dg
 
-from dq_assets.errors import DqError
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
 from dq_assets.settings import load_settings
-from dq_assets.workspace import Workspace
 
 RUN_LOCK = "run"
 

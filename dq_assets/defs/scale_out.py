@@ -4,11 +4,10 @@ from importlib.util import find_spec
 
 import dagster as dg
 
-from dq_assets.errors import DqError
-from dq_assets.extras import needs_extra
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError, needs_extra
 from dq_assets.scan.run import Delegate
 from dq_assets.settings import Settings
-from dq_assets.workspace import Workspace
 
 
 def require_scale_out(settings: Settings) -> None:

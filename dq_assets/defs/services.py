@@ -5,15 +5,15 @@ from functools import partial
 from dagster_slack import SlackResource
 from slack_sdk import WebClient
 
-from dq_assets.delivery.airtable import AirtableLog
-from dq_assets.delivery.datadog import Datadog
-from dq_assets.delivery.jira import JiraTickets
-from dq_assets.delivery.notifiers import NOTIFIERS
-from dq_assets.delivery.service import Report, Service, deliver
-from dq_assets.delivery.slack import SlackSummary
-from dq_assets.delivery.slack_client import SlackChannel
-from dq_assets.rechecks import recheck
-from dq_assets.workspace import Workspace
+from dq_assets.app.rechecks import recheck
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.services.airtable.log import AirtableLog
+from dq_assets.services.datadog.client import Datadog
+from dq_assets.services.delivery import Report, Service, deliver
+from dq_assets.services.jira.tickets import JiraTickets
+from dq_assets.services.notifiers import NOTIFIERS
+from dq_assets.services.slack.client import SlackChannel
+from dq_assets.services.slack.summaries import SlackSummary
 
 
 def slack_summary_service(workspace: Workspace) -> SlackSummary:

@@ -8,11 +8,11 @@ import dagster as dg
 import psycopg
 
 from dq_assets.defs.resources import RUN_LOCK
-from dq_assets.errors import DqError
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
 from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.session import Interrupted
 from dq_assets.settings import load_settings
-from dq_assets.workspace import Workspace
 
 Decision = dg.RunRequest | dg.SkipReason
 

@@ -6,16 +6,16 @@ from datetime import date
 import dagster as dg
 from pydantic import Field
 
+from dq_assets.app.weekly import publish
 from dq_assets.defs.delivering import DELIVERED, airtable_log, check_of, jira_tickets
 from dq_assets.defs.metadata import Checked, frame, markdown_table
 from dq_assets.defs.resources import Monitor, plain_failures
 from dq_assets.defs.services import datadog, deliver_to, slack_channel
-from dq_assets.delivery.airtable import AirtableLog
-from dq_assets.delivery.weekly import publish
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.reports.weekly import WeeklyReport
 from dq_assets.reports.weeks import ENDS_AT, Week
+from dq_assets.services.airtable.log import AirtableLog
 from dq_assets.settings import Settings
-from dq_assets.workspace import Workspace
 
 JOB = "weekly_report"
 CRON_FRIDAY = 5

@@ -19,7 +19,7 @@ from typing import Any
 import psycopg
 from platformdirs import user_cache_path
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
 from dq_assets.postgres.connection import OLDEST_VERSION
 from dq_assets.postgres.quoting import identifier
 

@@ -9,22 +9,22 @@ from urllib.parse import quote
 
 import requests
 
-from dq_assets.delivery.calls import Caller, ServiceError, checked
-from dq_assets.errors import DqError
 from dq_assets.health.airflow_callback import error_file
 from dq_assets.health.error_lines import first_error_line
 from dq_assets.health.pipelines import Details, Pipelines, Run, State, last_finished
 from dq_assets.health.reading import Collector, Problem, Reading
 from dq_assets.health.sink import open_sink
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import CHECK_ERROR
-from dq_assets.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.services.http import ServiceClient, ServiceError, checked
 
 PAGE_SIZE = 100
 DEFAULT_OWNER = "airflow"
 STATES = {"success": State.SUCCESS, "failed": State.FAILED, "queued": State.QUEUED}
 
 
-class Airflow(Caller):
+class Airflow(ServiceClient):
     title = "Airflow"
     credentials = "DQ_AIRFLOW_USERNAME and DQ_AIRFLOW_PASSWORD, or DQ_AIRFLOW_TOKEN"
 

@@ -8,7 +8,7 @@ from typing import Any
 from dq_assets.health.error_lines import first_error_line
 from dq_assets.health.folders import open_folder
 from dq_assets.model import digest
-from dq_assets.timer import Timer
+from dq_assets.model.timer import Timer
 
 
 def error_file(dag_id: str, run_id: str, task_id: str) -> str:

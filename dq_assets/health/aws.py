@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from dq_assets.delivery.calls import Caller, ServiceError
-from dq_assets.extras import needs_extra
-from dq_assets.timer import Timer
+from dq_assets.model.errors import needs_extra
+from dq_assets.model.timer import Timer
+from dq_assets.services.http import ServiceClient, ServiceError
 
 TIMEOUT_SECONDS = 30
 THROTTLED = {"ThrottlingException", "Throttling", "SlowDown"}
 
 
-class Aws(Caller):
+class Aws(ServiceClient):
     def __init__(self, title: str, timer: Timer, region: str | None = None) -> None:
         super().__init__(timer)
         self.title = title
@@ -29,7 +29,7 @@ class Aws(Caller):
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
             return self.refusal(429 if code in THROTTLED else status, {}, code)
         if isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError):
-            return ServiceError(f"{self.title} could not be reached.", is_passing=True)
+            return ServiceError(f"{self.title} could not be reached.", retryable=True)
         if isinstance(error, exceptions.BotoCoreError):
             return ServiceError(f"{self.title} cannot be called ({type(error).__name__}). Check the AWS settings.")
         return super().translate(error)

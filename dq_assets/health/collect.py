@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from dq_assets.errors import DqError
 from dq_assets.health.collectors import configured
 from dq_assets.health.documents import document, ledger_documents
 from dq_assets.health.pipelines import Deadline
@@ -12,10 +11,11 @@ from dq_assets.health.reading import LAST, Collector, Problem, Reading, collecti
 from dq_assets.health.sink import open_sink
 from dq_assets.incidents.incident import HEALTH_ORIGIN, Incident
 from dq_assets.incidents.lifecycle import Findings, Outcome
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import CHECK_ERROR, Issue, Key
-from dq_assets.records import Record
+from dq_assets.model.errors import DqError
+from dq_assets.model.records import Record
 from dq_assets.scoring.score import DEFAULT_BASE, Scorer
-from dq_assets.workspace import Workspace
 
 SINK = "(sink)"
 

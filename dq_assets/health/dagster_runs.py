@@ -6,12 +6,12 @@ from typing import Any
 
 import requests
 
-from dq_assets.delivery.calls import Caller, checked
-from dq_assets.errors import DqError
 from dq_assets.health.error_lines import first_error_line
 from dq_assets.health.pipelines import Details, Pipelines, Run, State, last_finished
 from dq_assets.health.reading import Collector, Reading
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.services.http import ServiceClient, checked
 
 PAGE_SIZE = 25
 STATES = {
@@ -47,7 +47,7 @@ EVENTS = f"""query ($run: ID!, $cursor: String) {{ found: logsForRun(runId: $run
 }} }}"""
 
 
-class Dagster(Caller):
+class Dagster(ServiceClient):
     title = "Dagster"
     credentials = "DQ_DAGSTER_TOKEN"
 

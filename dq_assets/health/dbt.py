@@ -3,16 +3,16 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from dq_assets.errors import DqError
 from dq_assets.health.error_lines import first_error_line
 from dq_assets.health.folders import open_folder
 from dq_assets.health.reading import FAILURE_BASE, Collector, Problem, Reading
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import CHECK_ERROR
-from dq_assets.records import iso
+from dq_assets.model.errors import DqError
+from dq_assets.model.records import iso
+from dq_assets.model.wording import count_of
 from dq_assets.rules.durations import describe
 from dq_assets.scoring.score import DEFAULT_BASE
-from dq_assets.wording import count_of
-from dq_assets.workspace import Workspace
 
 RUN_RESULTS, SOURCES, MANIFEST = "run_results.json", "sources.json", "manifest.json"
 # These write run_results.json too, and mark everything as a success although nothing ran.

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
-from dq_assets.delivery.calls import ServiceError
-from dq_assets.delivery.slack_blocks import Message, escape
-from dq_assets.delivery.slack_client import SlackChannel
-from dq_assets.delivery.slack_summary import belongs_to_digest
 from dq_assets.health.digest_text import compose
 from dq_assets.health.reading import LAST, collections
 from dq_assets.incidents.incident import Incident, Resolution
-from dq_assets.incidents.shelf import Shelf
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.services.http import ServiceError
+from dq_assets.services.slack.blocks import Message, escape
+from dq_assets.services.slack.client import SlackChannel
+from dq_assets.services.slack.text import belongs_to_digest
 
 RETRY_AFTER = timedelta(minutes=5)
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from dq_assets.delivery.receipts import ticket_urls
-from dq_assets.delivery.slack_blocks import Listing, Message, code, escape, footer, header, link, listings, section
-from dq_assets.delivery.slack_summary import undelivered
-from dq_assets.errors import DqError
 from dq_assets.health.collectors import COLLECTORS, configured
 from dq_assets.health.documents import KPI_TYPES, STALE_AFTER, why_tables_are_unchecked
 from dq_assets.health.phrasing import Groups, phrase
 from dq_assets.health.reading import LAST, collections
 from dq_assets.incidents.incident import HEALTH_ORIGIN, RULES_ORIGIN, Incident
-from dq_assets.wording import count_of
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of
+from dq_assets.services.receipts import ticket_urls
+from dq_assets.services.slack.blocks import Listing, Message, code, escape, footer, header, link, listings, section
+from dq_assets.services.slack.text import undelivered
 
 TITLES = {collector.name: collector.title for collector in COLLECTORS}
 

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from dq_assets.health.collectors import configured
 from dq_assets.health.reading import Reading
 from dq_assets.health.sink import open_sink
-from dq_assets.incidents.copies import good_copies
 from dq_assets.incidents.incident import RULES_ORIGIN
+from dq_assets.ledger.copies import good_copies
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Issue
-from dq_assets.records import Record, iso, issue_record
+from dq_assets.model.records import Record, iso, issue_record
 from dq_assets.reports.slas import read_slas
 from dq_assets.rules.durations import describe
 from dq_assets.settings import Settings
-from dq_assets.workspace import Workspace
 
 TABLES, KPIS = "tables", "kpis"
 KPI_TYPES = ("metric", "reconcile")

@@ -2,7 +2,7 @@
 
 import re
 
-from dq_assets.wording import one_line, shorten
+from dq_assets.model.wording import one_line, shorten
 
 LONGEST_LINE = 300
 HIDDEN = "***"

@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-from dq_assets.delivery.calls import ServiceError
-from dq_assets.errors import DqError
 from dq_assets.health.aws import Aws
-from dq_assets.paths import local_path
-from dq_assets.timer import Timer
+from dq_assets.model.errors import DqError
+from dq_assets.model.paths import local_path
+from dq_assets.model.timer import Timer
+from dq_assets.services.http import ServiceError
 
 
 class Folder(ABC):

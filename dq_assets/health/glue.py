@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import Any
 
-from dq_assets.errors import DqError
 from dq_assets.health.aws import Aws
 from dq_assets.health.error_lines import HIDDEN, SECRET_NAME, first_error_line, masked
 from dq_assets.health.reading import Collector, Problem, Reading
-from dq_assets.records import Record, iso
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.model.records import Record, iso
 
 PAGE_SIZE = 200
 RECENT = timedelta(hours=24)

@@ -5,11 +5,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from dq_assets.delivery.calls import Caller, ServiceError
-from dq_assets.errors import DqError
-from dq_assets.extras import needs_extra
-from dq_assets.wording import count_of, one_line, shorten
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError, needs_extra
+from dq_assets.model.wording import count_of, one_line, shorten
+from dq_assets.services.http import ServiceClient, ServiceError
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -18,7 +17,7 @@ T = TypeVar("T")
 MOST_TOKENS = 8192
 
 
-class LanguageModel(Caller):
+class LanguageModel(ServiceClient):
     title = "The model"
     credentials = "DQ_MODEL_API_KEY"
 

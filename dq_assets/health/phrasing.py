@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from dq_assets.errors import DqError
 from dq_assets.health.language_model import LanguageModel
 from dq_assets.incidents.incident import Incident
-from dq_assets.wording import count_of
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of
 
 MOST_GROUPS = 10
 

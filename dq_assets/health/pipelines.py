@@ -7,15 +7,15 @@ from enum import StrEnum
 from statistics import fmean
 from zoneinfo import ZoneInfo
 
-from dq_assets.errors import DqError
 from dq_assets.health.reading import LAST, Problem, Reading, collections
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import CHECK_ERROR
-from dq_assets.records import iso
+from dq_assets.model.errors import DqError
+from dq_assets.model.records import iso
+from dq_assets.model.wording import did_you_mean, quoted
 from dq_assets.rules.durations import DAY
 from dq_assets.rules.punctuality import DailyDeadline, read_promise
 from dq_assets.scoring.score import DEFAULT_BASE
-from dq_assets.wording import did_you_mean, quoted
-from dq_assets.workspace import Workspace
 
 RUNS_AVERAGED = 10
 EARLIEST_FINISH = timedelta(hours=12)

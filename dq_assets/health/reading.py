@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from dq_assets.incidents.lifecycle import Outcome
-from dq_assets.incidents.shelf import Shelf
+from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import CHECK_ERROR
-from dq_assets.records import Record
-from dq_assets.workspace import Workspace
+from dq_assets.model.records import Record
 
 FAILURE_BASE = 70
 LAST = "last"

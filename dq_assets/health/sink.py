@@ -1,7 +1,7 @@
 """Where the collectors' JSON is kept."""
 
 from dq_assets.health.folders import Folder, open_folder
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.workspace import Workspace
 
 
 def open_sink(workspace: Workspace) -> Folder:

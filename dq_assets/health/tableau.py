@@ -8,12 +8,12 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from dq_assets.delivery.calls import Caller, ServiceError
-from dq_assets.extras import needs_extra
 from dq_assets.health.error_lines import first_error_line
 from dq_assets.health.reading import Collector, Problem, Reading
-from dq_assets.records import iso
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import needs_extra
+from dq_assets.model.records import iso
+from dq_assets.services.http import ServiceClient, ServiceError
 
 PAGE_SIZE = 1000
 # Jobs are listed by when they were queued, and one that was still running yesterday morning may have failed since.
@@ -23,7 +23,7 @@ SUCCESS, FAILURE = "Success", "Failed"
 FAILED = "extract_failed"
 
 
-class Tableau(Caller):
+class Tableau(ServiceClient):
     title = "Tableau"
     credentials = "DQ_TABLEAU_TOKEN_NAME and DQ_TABLEAU_TOKEN for DQ_TABLEAU_SITE"
 

@@ -1,1 +1,1 @@
-"""The life of an incident (pure functions) and the ledger that records it."""
+"""The life of an incident, as pure functions with no storage."""

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from dq_assets.errors import DqError
 from dq_assets.incidents import lifecycle
 from dq_assets.incidents.incident import RULES_ORIGIN, Change, Claim, Incident, Mute, Resolution, State, Update
+from dq_assets.model.errors import DqError
 
 Action = Callable[[Incident], Update]
 

@@ -11,7 +11,7 @@ HEALTH_ORIGIN = "health"
 MONITORS_ORIGIN = "monitors"
 HAND_ORIGIN = "hand"
 """Of a row that someone added to the log. It is counted, and never ticketed or announced."""
-MONITOR = "dq"
+SYSTEM = "dq"
 """The actor of every change that no person made."""
 
 
@@ -129,7 +129,7 @@ class Update:
     incident: Incident
     events: tuple[Event, ...] = ()
 
-    def then(self, change: Change, at: datetime, actor: str = MONITOR, note: str = "") -> "Update":
+    def then(self, change: Change, at: datetime, actor: str = SYSTEM, note: str = "") -> "Update":
         """Adds an event that describes the incident as it now is."""
         incident = self.incident
         event = Event(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
-from dq_assets.incidents.incident import MONITOR, Change, Incident, Mute, Resolution, State, Update
+from dq_assets.incidents.incident import SYSTEM, Change, Incident, Mute, Resolution, State, Update
 from dq_assets.model import Issue
 
 REOPEN_WITHIN = timedelta(days=7)
@@ -61,7 +61,7 @@ def advance(latest: Mapping[str, Incident], findings: Findings) -> Iterator[Upda
 
 
 def open_incident(
-    issue: Issue, origin: str, at: datetime, mute_until: datetime | None = None, actor: str = MONITOR
+    issue: Issue, origin: str, at: datetime, mute_until: datetime | None = None, actor: str = SYSTEM
 ) -> Update:
     incident = Incident(
         incident_id=f"inc-{secrets.token_hex(5)}",
@@ -177,12 +177,12 @@ def _without_issue(incident: Incident, outcome: Outcome, at: datetime) -> Update
         absent_since = incident.absent_since or at
         if not incident.claim and at - absent_since < ABSENT_FOR - SLACK_OF_A_DAY:
             return Update(replace(seen, absent_since=absent_since))
-        return resolved(seen, at, Resolution.RETIRED, MONITOR, "Its rule is inactive or gone.")
+        return resolved(seen, at, Resolution.RETIRED, SYSTEM, "Its rule is inactive or gone.")
 
     clean = replace(seen, clean_since=seen.clean_since or at)
     if not clean.claim and _must_wait(clean, at):
         return Update(clean)
-    actor = clean.claim.actor if clean.claim else MONITOR
+    actor = clean.claim.actor if clean.claim else SYSTEM
     if outcome is Outcome.VOID:
         return resolved(clean, at, Resolution.RETIRED, actor, "Its rule was edited, or has no rows left to check.")
     return resolved(clean, at, Resolution.FIXED, actor, "The check passes.")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dq_assets.incidents.incident import Incident
 from dq_assets.incidents.lifecycle import Outcome
 from dq_assets.model import DATABASE, RULES, SOURCES, Key, Measurement, RuleMark, Scan, Status
-from dq_assets.wording import keyword
+from dq_assets.model.wording import keyword
 
 
 class ScanReading:

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from dq_assets.errors import DqError
 from dq_assets.health.language_model import LanguageModel
 from dq_assets.incidents.incident import MONITORS_ORIGIN, Incident
-from dq_assets.incidents.shelf import Shelf
+from dq_assets.incidents.records import incident_record
+from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.model.records import iso
+from dq_assets.model.wording import storable
 from dq_assets.monitors.monitor import Source
 from dq_assets.monitors.roster import load_roster
 from dq_assets.monitors.tools import Look, Tools
 from dq_assets.monitors.verdicts import RETRIES
-from dq_assets.records import incident_record, iso
-from dq_assets.wording import storable
-from dq_assets.workspace import Workspace
 
 TURNS_REMEMBERED = 10
 TURNS_KEPT = 100

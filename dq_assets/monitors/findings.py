@@ -5,15 +5,15 @@ from datetime import datetime
 
 from dq_assets.incidents.incident import MONITORS_ORIGIN, Change, Incident, Update
 from dq_assets.incidents.lifecycle import ABSENT_FOR, Findings, Outcome
-from dq_assets.incidents.shelf import Shelf
+from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import CHECK_ERROR, Issue, Key, Sample, digest
+from dq_assets.model.wording import shorten
 from dq_assets.monitors.monitor import Monitor
 from dq_assets.monitors.roster import Roster
 from dq_assets.monitors.standing import MOST_WITHOUT_VERDICT, Standing, standing_of, standings
 from dq_assets.monitors.verdicts import Run, Verdict
 from dq_assets.scoring.score import DEFAULT_BASE, Scorer
-from dq_assets.wording import shorten
-from dq_assets.workspace import Workspace
 
 ROSTER = Key("(monitors)", "", CHECK_ERROR)
 DEVIATION_BASE = 70

@@ -11,13 +11,13 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from dq_assets.errors import CellError, DqError
 from dq_assets.model import Key
+from dq_assets.model.errors import CellError, DqError
+from dq_assets.model.wording import keyword, one_line, quoted
 from dq_assets.rules.cells import read_flag
 from dq_assets.rules.check import cell
 from dq_assets.rules.grid import Layout
 from dq_assets.rules.punctuality import read_zone
-from dq_assets.wording import keyword, one_line, quoted
 
 LONGEST_NAME = 200
 LAYOUT = Layout(

@@ -6,14 +6,14 @@ from typing import Any
 
 import psycopg
 
-from dq_assets.errors import DqError
 from dq_assets.model import LONGEST_SAMPLE
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import one_line, shorten
 from dq_assets.postgres.connection import cause_of, refuse_stale_replica
 from dq_assets.postgres.guard import FreeSql, guard_query
 from dq_assets.postgres.quoting import parsed_only
 from dq_assets.postgres.session import Interrupted, Session, Snapshot
 from dq_assets.settings import Settings
-from dq_assets.wording import one_line, shorten
 
 SYNTAX_OR_NAME = "42"
 

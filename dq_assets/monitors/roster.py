@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from dq_assets.errors import CellError, DqError
-from dq_assets.inputs import read_workbook
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import CellError, DqError
+from dq_assets.model.paths import local_path
+from dq_assets.model.wording import did_you_mean, keyword, quoted
 from dq_assets.monitors.monitor import LAYOUT, Monitor, read_monitor
 from dq_assets.monitors.yaml_file import Entry, read_yaml
-from dq_assets.paths import local_path
 from dq_assets.rules.cells import NO
 from dq_assets.rules.grid import read_records
+from dq_assets.services.sheets.workbook import read_workbook
 from dq_assets.settings import Settings
-from dq_assets.wording import did_you_mean, keyword, quoted
-from dq_assets.workspace import Workspace
 
 SHEET_KEPT_FOR = timedelta(minutes=5)
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from dq_assets.delivery.calls import ServiceError
-from dq_assets.delivery.slack_blocks import Message, code, header, section
-from dq_assets.delivery.slack_client import SlackChannel
-from dq_assets.errors import DqError
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import quoted
 from dq_assets.monitors.findings import SWITCHED_OFF, needs_review, record_run, review
 from dq_assets.monitors.monitor import Monitor
 from dq_assets.monitors.queries import looking, rows_of
 from dq_assets.monitors.roster import Roster, load_roster
 from dq_assets.monitors.standing import LOCK, Standing, standing_of, standings
 from dq_assets.monitors.verdicts import judge
-from dq_assets.wording import quoted
-from dq_assets.workspace import Workspace
+from dq_assets.services.http import ServiceError
+from dq_assets.services.slack.blocks import Message, code, header, section
+from dq_assets.services.slack.client import SlackChannel
 
 RETRY_AFTER = timedelta(minutes=5)
 

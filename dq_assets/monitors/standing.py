@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from dq_assets.errors import DqError
-from dq_assets.incidents.shelf import Shelf
+from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.model.records import Record, iso
+from dq_assets.model.wording import quoted
 from dq_assets.monitors.monitor import Monitor
 from dq_assets.monitors.verdicts import Run, Verdict
-from dq_assets.records import Record, iso
-from dq_assets.wording import quoted
-from dq_assets.workspace import Workspace
 
 MOST_WITHOUT_VERDICT = 3
 RUNS_KEPT = 10

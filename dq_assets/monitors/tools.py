@@ -8,17 +8,17 @@ from datetime import datetime
 from functools import wraps
 from typing import Any
 
-from dq_assets.errors import DqError
 from dq_assets.health.documents import STALE_AFTER, document_names, read_document
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.model.records import Record
+from dq_assets.model.wording import quoted, shorten, storable
 from dq_assets.monitors.monitor import Source
 from dq_assets.monitors.queries import looking, rows_of, select_from
 from dq_assets.postgres.catalog import RELATIONS, Relation
 from dq_assets.postgres.guard import guard_condition, guard_query
 from dq_assets.postgres.tables import MOMENTS, NUMBERS
-from dq_assets.records import Record
 from dq_assets.settings import Settings
-from dq_assets.wording import quoted, shorten, storable
-from dq_assets.workspace import Workspace
 
 # The sum of fewer values comes too close to showing one.
 FEWEST_TO_SUM = 5

@@ -9,14 +9,14 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
-from dq_assets.errors import DqError
 from dq_assets.health.language_model import LanguageModel
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import SAMPLE_SIZE
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of, one_line, shorten
 from dq_assets.monitors.monitor import Monitor
 from dq_assets.monitors.queries import looking, rows_of
 from dq_assets.monitors.tools import Look, Tools
-from dq_assets.wording import count_of, one_line, shorten
-from dq_assets.workspace import Workspace
 
 LONGEST_SUMMARY = 1000
 RETRIES = 2

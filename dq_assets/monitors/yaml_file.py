@@ -7,9 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import did_you_mean, keyword, quoted, storable
 from dq_assets.monitors.monitor import LAYOUT
-from dq_assets.wording import did_you_mean, keyword, quoted, storable
 
 FIELDS = {keyword(word): field for field, synonyms in LAYOUT.synonyms.items() for word in (field, *synonyms)}
 # Text pasted from a web page may have no-break spaces in its indents and after its keys.

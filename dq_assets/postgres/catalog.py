@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import did_you_mean, quoted
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Kind, Table, folded, match_name
-from dq_assets.wording import did_you_mean, quoted
 
 Query = Callable[[str], list[tuple[Any, ...]]]
 

@@ -7,9 +7,9 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import SecretStr
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import one_line
 from dq_assets.settings import Settings
-from dq_assets.wording import one_line
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 

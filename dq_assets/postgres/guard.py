@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import quoted
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.postgres.tokens import Token, join, tokenize
-from dq_assets.wording import quoted
 
 DEEPEST_NESTING = 100
 HARMLESS = frozenset({"random", "clock_timestamp", "timeofday", "gen_random_uuid"})

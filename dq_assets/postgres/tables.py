@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import did_you_mean, quoted
 from dq_assets.postgres.quoting import identifier
-from dq_assets.wording import did_you_mean, quoted
 
 
 class Kind(Enum):

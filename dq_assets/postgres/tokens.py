@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
 
 LONGEST_NAME_BYTES = 63
 # Anything outside ASCII is a letter. As a range up to U+10FFFF it would take ten milliseconds to compile.

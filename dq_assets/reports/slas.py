@@ -8,13 +8,13 @@ from enum import StrEnum
 
 import pandas as pd
 
-from dq_assets.incidents.ledger import Ledger
 from dq_assets.incidents.outcomes import covers
-from dq_assets.incidents.record import refuse_other_database
-from dq_assets.incidents.shelf import Shelf
+from dq_assets.ledger.ledger import Ledger
+from dq_assets.ledger.record import refuse_other_database
+from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Dimension, Measurement, Scan, Status, memory_name
 from dq_assets.rules.types import dimension_of
-from dq_assets.workspace import Workspace
 
 KEPT_FOR = timedelta(days=400)
 RATE_WINDOW = "30D"

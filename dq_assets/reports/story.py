@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from dq_assets.incidents.deadlines import deadlines_of
-from dq_assets.incidents.incident import MONITOR, Change, Event, Incident, Resolution
-from dq_assets.wording import count_of, one_line, percent
-from dq_assets.workspace import Workspace
+from dq_assets.incidents.incident import SYSTEM, Change, Event, Incident, Resolution
+from dq_assets.ledger.deadlines import deadlines_of
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.wording import count_of, one_line, percent
 
 BARS = "▁▂▃▄▅▆▇█"
 POINTS_SHOWN = 40
@@ -38,7 +38,7 @@ def tell(
     }
     timeline = (
         f"- {when(event.at)} {event.change.replace('_', ' ')}"
-        + ("" if event.actor == MONITOR else f" by {_code(event.actor)}")
+        + ("" if event.actor == SYSTEM else f" by {_code(event.actor)}")
         + (f": {_code(event.note)}" if event.note else "")
         for event in events
     )

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from datetime import date, datetime
 
 from dq_assets.incidents.incident import Change, Event, State
-from dq_assets.incidents.ledger import Ledger
-from dq_assets.incidents.shelf import Shelf
+from dq_assets.ledger.ledger import Ledger
+from dq_assets.ledger.shelf import Shelf
 from dq_assets.model import Severity
 from dq_assets.reports.weeks import Week
 from dq_assets.settings import Settings

@@ -6,9 +6,9 @@ from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
 
-from dq_assets.errors import DqError
 from dq_assets.model import DEFAULT_WEIGHT, Severity, Tolerance
-from dq_assets.wording import did_you_mean, keyword, quoted
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import did_you_mean, keyword, quoted
 
 YES = {"true", "yes", "y", "1", "x", "on", "active", "✓", "✔", "wahr", "ja", "vrai", "oui", "verdadero", "sí"}
 NO = {"false", "no", "n", "0", "off", "inactive", "falsch", "nein", "faux", "non", "falso"}

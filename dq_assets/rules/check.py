@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any, Protocol
 from zoneinfo import ZoneInfo
 
-from dq_assets.errors import CellError, DqError
 from dq_assets.model import Dimension, Memory, Rule, Sample
+from dq_assets.model.errors import CellError, DqError
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.guard import FreeSql, guard_condition, guard_select
 from dq_assets.postgres.quoting import literal
@@ -67,7 +67,7 @@ class RowCheck:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     is_failure: bool
     message: str
     checked_row_count: int
@@ -77,6 +77,8 @@ class Verdict:
     figure: float | None = None
     due_at: datetime | None = None
     memory: Memory | None = None
+    is_judged: bool = True
+    """False when there is too little history to go by."""
 
 
 class SnapshotQuery(Protocol):
@@ -84,7 +86,7 @@ class SnapshotQuery(Protocol):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Evidence:
     """What a table rule has to judge by."""
 
     query: SnapshotQuery
@@ -98,7 +100,7 @@ class TableCheck:
     """Judges one figure. A DqError from `judge` is blamed on the constraint."""
 
     description: str
-    judge: Callable[[Reading], Verdict]
+    judge: Callable[[Evidence], Judgement]
     queries: tuple[str, ...] = ()
     """To try without rows after a failure, for PostgreSQL's own account of what is wrong with them."""
 
@@ -199,6 +201,8 @@ class RuleType:
     remembers: bool = False
     """It judges by what earlier scans found, where there is a ledger."""
     samples_any_column: bool = False
+    variant: Callable[[str], str] = lambda _: ""
+    """From the constraint, the part that makes a problem of its own although the table and the field are shared."""
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import csv
 import io
 from pathlib import Path
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
 from dq_assets.rules.grid import HEADER_WITHIN_ROWS, Grid, Workbook, cell_text, choose_tabs
 from dq_assets.rules.sheet import LAYOUT
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, time
 from functools import cached_property
 
-from dq_assets.errors import DqError
-from dq_assets.wording import did_you_mean, keyword, near_miss, quoted
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import did_you_mean, keyword, near_miss, quoted
 
 HEADER_WITHIN_ROWS = 50
 MOST_ROWS = 50_000

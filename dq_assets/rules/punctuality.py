@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import did_you_mean, one_line, quoted
 from dq_assets.rules.durations import DAY, find_duration
-from dq_assets.wording import did_you_mean, one_line, quoted
 
 SATURDAY = 5
 WEEKDAYS = re.compile(r",? (?:on )?(?:week|business |working )days$", re.I)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from operator import ge, gt, le, lt
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import one_line, quoted
 from dq_assets.rules.cells import read_count
-from dq_assets.wording import one_line, quoted
 
 COMPARISONS = {">=": ge, ">": gt, "<=": le, "<": lt}
 WORDS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from dq_assets.errors import DqError
 from dq_assets.model import Rule
+from dq_assets.model.errors import DqError
 from dq_assets.rules import cells
 from dq_assets.rules.grid import Grid, Layout, Record, read_records
 from dq_assets.rules.types import type_named

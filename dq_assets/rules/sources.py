@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from dq_assets.errors import DqError
 from dq_assets.model import Rule, Ruleset, Source, SourceList
+from dq_assets.model.errors import DqError
 from dq_assets.rules import cells
 from dq_assets.rules.grid import Grid, Layout, read_records
 

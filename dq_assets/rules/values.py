@@ -1,6 +1,6 @@
 """SQL that reads a column as a number, a day or an instant. Text that is none of these becomes NULL, not an error."""
 
-from dq_assets.errors import CellError
+from dq_assets.model.errors import CellError
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import MOMENTS, NUMBERS, Column, Kind
 from dq_assets.rules.check import Clock

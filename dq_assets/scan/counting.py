@@ -8,12 +8,12 @@ import psycopg
 
 from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import WHOLE, Extent, extent_of, same_partitions
-from dq_assets.scan.common_values import preview, skipping_common_values
-from dq_assets.scan.line_batches import in_line_batches
+from dq_assets.scan.fast_paths.common_values import preview, skipping_common_values
+from dq_assets.scan.fast_paths.line_batches import in_line_batches
+from dq_assets.scan.fast_paths.unique_indexes import proven_unique
 from dq_assets.scan.plan import Step
 from dq_assets.scan.scope import Scope
 from dq_assets.scan.sweep import Counts, Probe, plain_probe, sweep
-from dq_assets.scan.unique_indexes import proven_unique
 
 # Planning takes time by the square of a statement's aggregates.
 RULES_A_PASS = 200
@@ -105,9 +105,9 @@ class Counting:
         if not keyed:
             return {}
         # NumPy takes as long to import as a small table takes to check.
-        from dq_assets.scan.duplicates import Repeats
-        from dq_assets.scan.keys import Allowance
-        from dq_assets.scan.orphans import looking_up_parents
+        from dq_assets.scan.fast_paths.duplicates import Repeats
+        from dq_assets.scan.fast_paths.keys import Allowance
+        from dq_assets.scan.fast_paths.orphans import looking_up_parents
 
         allowance = Allowance()
         return {

@@ -6,17 +6,17 @@ from typing import Any
 
 import psycopg
 
-from dq_assets.errors import DqError
-from dq_assets.model import LIMITED, Measurement, Memory, Sample, Status, memory_name
+from dq_assets.model import Measurement, Memory, Sample, Status, memory_name
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of, percent
 from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.session import Snapshot
-from dq_assets.rules.check import Reading, RowCheck, TableCheck
+from dq_assets.rules.check import Evidence, RowCheck, TableCheck
 from dq_assets.scan.blame import explain
 from dq_assets.scan.counting import LARGE_ROWS, Counting
 from dq_assets.scan.plan import Plan, Step
 from dq_assets.scan.samples import count_and_sample, sample
 from dq_assets.scan.sweep import Counts
-from dq_assets.wording import count_of, percent
 
 
 class Unreadable(Exception):
@@ -80,7 +80,7 @@ def _row_rule(step: Step, counts: Counts, table_rows: int, plan: Plan, snapshot:
         elif status is Status.PASS:
             message += " That is within its threshold."
         if counts.rows < table_rows:
-            message += f" {LIMITED} {counts.rows:,} of {table_rows:,} rows."
+            message += f" Limited to the latest {counts.rows:,} of {table_rows:,} rows."
     return _measurement(
         step,
         status,
@@ -90,29 +90,34 @@ def _row_rule(step: Step, counts: Counts, table_rows: int, plan: Plan, snapshot:
         samples=samples if status is Status.FAIL else (),
         ids_are_opaque=step.scope.ids_are_opaque,
         is_personal=step.row_check.is_personal,
+        is_limited=counts.rows < table_rows,
     )
 
 
 def _table_rule(step: Step, table_rows: int, memories: Mapping[str, Memory], snapshot: Snapshot) -> Measurement:
     assert isinstance(step.check, TableCheck)
     memory = memories.get(memory_name(step.key, step.target.rule), Memory())
-    verdict = step.check.judge(
-        Reading(partial(snapshot.query, has_free_sql=step.target.has_free_sql), table_rows, memory)
+    judgement = step.check.judge(
+        Evidence(partial(snapshot.query, has_free_sql=step.target.has_free_sql), table_rows, memory)
     )
     return _measurement(
         step,
-        Status.FAIL if verdict.is_failure else Status.PASS,
-        verdict.message,
-        checked_row_count=verdict.checked_row_count,
-        affected_row_count=verdict.affected_row_count,
-        base_score=verdict.base_score,
-        samples=verdict.samples if verdict.is_failure else (),
-        figure=verdict.figure,
-        due_at=verdict.due_at,
-        memory=verdict.memory,
+        Status.FAIL if judgement.is_failure else Status.PASS if judgement.is_judged else Status.UNJUDGED,
+        judgement.message,
+        checked_row_count=judgement.checked_row_count,
+        affected_row_count=judgement.affected_row_count,
+        base_score=judgement.base_score,
+        samples=judgement.samples if judgement.is_failure else (),
+        figure=judgement.figure,
+        due_at=judgement.due_at,
+        memory=judgement.memory,
     )
 
 
 def _measurement(step: Step, status: Status, message: str, **figures: Any) -> Measurement:
     sql = None if status is Status.ERROR else step.failing_rows_sql
-    return Measurement(step.target.rule, step.key, status, message, step.description, failing_rows_sql=sql, **figures)
+    rule = step.target.rule
+    shares_values = rule.share_values and not figures.get("is_personal")
+    return Measurement(
+        rule, step.key, status, message, step.description, failing_rows_sql=sql, shares_values=shares_values, **figures
+    )

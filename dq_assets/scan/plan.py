@@ -3,15 +3,24 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from dq_assets.errors import CellError, DqError
 from dq_assets.model import Key, Measurement, Rule, Source, Status
+from dq_assets.model.errors import CellError, DqError
+from dq_assets.model.wording import one_line
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.rules.check import Check, Clock, RowCheck, Target, cell
-from dq_assets.rules.types import TYPES
+from dq_assets.rules.types import TYPES, key_of
 from dq_assets.scan.scope import Scope, scope_of
-from dq_assets.wording import one_line
+
+
+@dataclass(frozen=True)
+class Work:
+    """One table's share of a scan."""
+
+    label: str
+    source: Source
+    rules: list[Rule]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +33,7 @@ class Step:
 
     @property
     def key(self) -> Key:
-        return key_of(self.target)
+        return _key_of(self.target)
 
     @property
     def description(self) -> str:
@@ -73,12 +82,12 @@ class Plan:
         return [self.scope.table, *(table for step in self.steps for table in step.target.other_tables)]
 
 
-def plan_table(name: str, rules: list[Rule], source: Source, catalog: Catalog, clock: Clock) -> Plan:
+def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
     """Raises DqError if the table itself cannot be found."""
-    table = catalog.table(name)
-    scope, broken_settings = scope_of(table, source)
+    table = catalog.table(work.label)
+    scope, broken_settings = scope_of(table, work.source)
     steps, errors = [], []
-    for rule in [*rules, *broken_settings]:
+    for rule in [*work.rules, *broken_settings]:
         target = Target(rule, table, catalog, clock)
         target.label()
         try:
@@ -90,9 +99,9 @@ def plan_table(name: str, rules: list[Rule], source: Source, catalog: Catalog, c
             steps.append(Step(target, check, scope))
         except DqError as error:
             message = rule.blame(error.column, str(error)) if isinstance(error, CellError) else str(error)
-            errors.append(Measurement(rule, key_of(target), Status.ERROR, message))
-    return Plan(scope, source, tuple(steps), tuple(errors))
+            errors.append(Measurement(rule, _key_of(target), Status.ERROR, message))
+    return Plan(scope, work.source, tuple(steps), tuple(errors))
 
 
-def key_of(target: Target) -> Key:
-    return Key(target.table.label, target.field_name, target.rule.rule_type, one_line(target.rule.filter))
+def _key_of(target: Target) -> Key:
+    return key_of(target.rule, target.table.label, target.field_name)

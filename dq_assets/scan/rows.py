@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import psycopg
 
-from dq_assets.errors import DqError
 from dq_assets.model import Key, Ruleset, SourceList
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import keyword
 from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.session import Interrupted, Session
 from dq_assets.rules.check import Clock
@@ -17,7 +18,6 @@ from dq_assets.rules.values import NUMBER
 from dq_assets.scan.plan import Plan, Step, plan_table
 from dq_assets.scan.selection import group_by_table
 from dq_assets.settings import Settings
-from dq_assets.wording import keyword
 
 FORMULA = re.compile(rf"(?!{NUMBER}$)\s*[=+@-]|[\t\r]")
 
@@ -84,7 +84,7 @@ def _plan(
             f"The sheet has no active rule {f'on {wanted.table}' if wanted.table else f'in row {wanted.row}'}."
         )
     [work] = group_by_table(rules, merge_sources(ruleset, sources), label)
-    plan = plan_table(work.label, work.rules, work.source, session.catalog, clock)
+    plan = plan_table(work, session.catalog, clock)
     if broken := [error for error in plan.errors if error.rule.row and wanted.matches(error.key)]:
         raise DqError(broken[0].message)
     steps = [step for step in plan.steps if step.failing_rows_sql and wanted.matches(step.key)]

@@ -4,10 +4,10 @@ import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 import psycopg
 
-from dq_assets.errors import DqError
 from dq_assets.model import (
     CHECK_ERROR,
     DATABASE,
@@ -24,20 +24,24 @@ from dq_assets.model import (
     Status,
     TableSummary,
 )
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of
 from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.connection import Unreachable, cause_of, identify, refuse_stale_replica
 from dq_assets.postgres.session import Interrupted, InTheWay, Session
 from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import all_rules, merge_sources
+from dq_assets.rules.types import key_of
 from dq_assets.scan.measure import Unreadable, measure_table
-from dq_assets.scan.plan import plan_table
-from dq_assets.scan.selection import EVERYTHING, Selection, Work, group_by_table
+from dq_assets.scan.plan import Work, plan_table
+from dq_assets.scan.selection import EVERYTHING, Selection, group_by_table
 from dq_assets.settings import Settings
-from dq_assets.wording import count_of, one_line
 
 PAUSES_AFTER_LOSS = (1.0,)
 PAUSES_AFTER_GIVING_WAY = (0.5, 1.0, 2.0, 4.0, 8.0)
 
+Now = Callable[[], datetime]
+"""The ledger's clock, which dates each table's measurements."""
 Progress = Callable[[str, int, int], None]
 """Told the table that is next, the rules done, and the rules in all."""
 
@@ -86,9 +90,11 @@ def scan(
     progress: Progress = lambda *_: None,
     history: History = NO_HISTORY,
     delegate: Delegate | None = None,
+    now: Now | None = None,
 ) -> Scan:
     results, database, covered = Results(), None, list(selection.tables)
-    notices = []
+    notices: list[str] = []
+    left_out: tuple[Rule, ...] = ()
     listed = merge_sources(ruleset, sources)
     rules = all_rules(ruleset, listed)
     if ruleset.rules:
@@ -98,14 +104,15 @@ def scan(
                 refuse_stale_replica(session.connection, settings)
                 works = group_by_table(rules, listed, session.catalog.label)
                 covered += [session.catalog.label(name) for name in selection.tables]
-                works = selection.narrow(works, session.catalog, clock)
+                every, works = works, selection.narrow(works, session.catalog, clock)
+                left_out = _left_out(every, works)
                 memories = history.memories if history.database in (None, database) else {}
                 delegated: Mapping[str, Results] = {}
                 if delegate and len(works) > 1:
                     delegated = delegate([Assignment(work, clock, memories, database) for work in works])
                     if left := len(works) - len(delegated):
                         notices.append(f"No worker scanned {count_of(left, 'table')}, so this machine did.")
-                _scan_tables(works, session, clock, memories, progress, results, delegated)
+                _scan_tables(works, session, clock, now or (lambda: clock.now), memories, progress, results, delegated)
         except (Unreachable, psycopg.Error) as error:
             reason = str(error) if isinstance(error, Unreachable) else f"Cannot read the database: {cause_of(error)}."
             results = Results()
@@ -124,17 +131,25 @@ def scan(
         notices=(*provenance.notices, *notices),
         stale=provenance.stale,
         only_tables=tuple(dict.fromkeys(covered)) or None,
+        left_out=left_out,
     )
 
 
-def scan_assignment(assignment: Assignment, settings: Settings) -> Results:
+def _left_out(every: Sequence[Work], chosen: Sequence[Work]) -> tuple[Rule, ...]:
+    run = {id(rule) for work in chosen for rule in work.rules}
+    return tuple(replace(rule, source_table=work.label) for work in every for rule in work.rules if id(rule) not in run)
+
+
+def scan_assignment(assignment: Assignment, settings: Settings, now: Now) -> Results:
     """Raises DqError if this machine cannot scan it, which says nothing about the table."""
     results = Results()
     with Session(settings.model_copy(update={"timezone": assignment.clock.timezone})) as session:
         if identify(session.connection) != assignment.database:
             raise DqError("This worker's DQ_DATABASE_URL reaches another database than the run's does.")
         refuse_stale_replica(session.connection, settings)
-        _scan_tables([assignment.work], session, assignment.clock, assignment.memories, lambda *_: None, results, {})
+        _scan_tables(
+            [assignment.work], session, assignment.clock, now, assignment.memories, lambda *_: None, results, {}
+        )
     return results
 
 
@@ -142,6 +157,7 @@ def _scan_tables(
     works: Sequence[Work],
     session: Session,
     clock: Clock,
+    now: Now,
     memories: Mapping[str, Memory],
     progress: Progress,
     results: Results,
@@ -155,7 +171,7 @@ def _scan_tables(
             results.add(delegated[work.label])
             continue
         try:
-            summary, measurements = _scan_with_retries(work, session, clock, memories)
+            summary, measurements = _scan_with_retries(work, session, clock, now, memories)
         except Unreachable as error:
             results.give_up(work, Fault(DATABASE, str(error)))
         except (Unreadable, Interrupted, psycopg.Error) as error:
@@ -178,7 +194,7 @@ def _scan_tables(
 
 
 def _scan_with_retries(
-    work: Work, session: Session, clock: Clock, memories: Mapping[str, Memory]
+    work: Work, session: Session, clock: Clock, now: Now, memories: Mapping[str, Memory]
 ) -> tuple[TableSummary, list[Measurement]]:
     losses, give_ways = iter(PAUSES_AFTER_LOSS), iter(PAUSES_AFTER_GIVING_WAY)
     must_start_over, alone = session.connection.broken or session.connection.closed, False
@@ -186,7 +202,7 @@ def _scan_with_retries(
         try:
             if must_start_over:
                 session.start_over()
-            return _scan_table(work, session, clock, memories, alone)
+            return _scan_table(work, session, clock, now, memories, alone)
         except (Interrupted, psycopg.OperationalError, psycopg.errors.UndefinedTable) as error:
             pause = next(give_ways if isinstance(error, InTheWay) else losses, None)
             if pause is None or isinstance(error, psycopg.errors.LockNotAvailable):
@@ -196,15 +212,16 @@ def _scan_with_retries(
 
 
 def _scan_table(
-    work: Work, session: Session, clock: Clock, memories: Mapping[str, Memory], alone: bool
+    work: Work, session: Session, clock: Clock, now: Now, memories: Mapping[str, Memory], alone: bool
 ) -> tuple[TableSummary, list[Measurement]]:
     started = time.monotonic()
-    plan = plan_table(work.label, work.rules, work.source, session.catalog, clock)
+    plan = plan_table(work, session.catalog, clock)
     with session.snapshot(plan.tables, allow_row_security=work.source.allow_row_security, alone=alone) as snapshot:
+        measured_at = now()
         rows, measurements = measure_table(plan, snapshot, memories)
     table = plan.scope.table
     columns = tuple((column.name, column.type_name) for column in table.columns)
-    summary = TableSummary(table.label, rows, time.monotonic() - started, columns, work.source.source_name)
+    summary = TableSummary(table.label, rows, time.monotonic() - started, columns, work.source.source_name, measured_at)
     return summary, [*measurements, *plan.errors]
 
 
@@ -220,5 +237,5 @@ def _fails_for_no_rows(measurement: Measurement) -> bool:
 
 
 def _not_run(rule: Rule, label: str, message: str, *, has_fault: bool = False) -> Measurement:
-    key = Key(label, rule.field_name, rule.rule_type, one_line(rule.filter))
+    key = key_of(rule, label, rule.field_name)
     return Measurement(rule, key, Status.ERROR, rule.problem or message, owner=rule.owner, has_fault=has_fault)

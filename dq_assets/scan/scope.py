@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from dq_assets.errors import DqError
 from dq_assets.model import Rule, Source
+from dq_assets.model.errors import DqError
 from dq_assets.postgres.tables import Column, Kind, Table
 from dq_assets.rules.sources import broken_setting
 

@@ -5,19 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from dq_assets.errors import DqError
 from dq_assets.model import Rule, Source
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import did_you_mean, quoted
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.rules.check import Clock
-from dq_assets.scan.plan import plan_table
-from dq_assets.wording import did_you_mean, quoted
-
-
-@dataclass(frozen=True)
-class Work:
-    label: str
-    source: Source
-    rules: list[Rule]
+from dq_assets.scan.plan import Work, plan_table
 
 
 def group_by_table(rules: Iterable[Rule], sources: Iterable[Source], label_of: Callable[[str], str]) -> list[Work]:
@@ -57,7 +50,7 @@ EVERYTHING = Selection()
 
 def _referring(work: Work, wanted: set[str], catalog: Catalog, clock: Clock) -> Work:
     try:
-        plan = plan_table(work.label, work.rules, work.source, catalog, clock)
+        plan = plan_table(work, catalog, clock)
     except DqError:
         return replace(work, rules=[])
     keys = {

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import psycopg
 
-from dq_assets.errors import DqError
 from dq_assets.model import Ruleset, Source
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import one_line
 from dq_assets.postgres.connection import cause_of, connect_to, identify
 from dq_assets.postgres.quoting import identifier, literal
 from dq_assets.postgres.session import Interrupted, Session
 from dq_assets.postgres.tables import Table
 from dq_assets.rules.check import Clock, RowCheck
 from dq_assets.scan.blame import explain
-from dq_assets.scan.plan import Plan, Step, plan_table
+from dq_assets.scan.plan import Plan, Step, Work, plan_table
 from dq_assets.settings import Settings
-from dq_assets.wording import one_line
 
 FLAGS = ("_is_valid", "_quality_issues")
 # Longer, and the application would queue behind our wait for a view that is in use.
@@ -42,7 +42,7 @@ def plan_views(name: str, ruleset: Ruleset, settings: Settings, clock: Clock, sc
             catalog = session.catalog
             label = catalog.table(name).label
             rules = [rule for rule in ruleset.rules if catalog.label(rule.source_table) == label]
-            plan = plan_table(label, rules, Source(label), catalog, clock)
+            plan = plan_table(Work(label, Source(label), rules), catalog, clock)
             steps = _row_steps(plan, session)
             database = identify(session.connection)
     except (psycopg.Error, Interrupted) as error:

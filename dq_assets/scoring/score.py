@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from dq_assets.model import DEFAULT_WEIGHT, Severity
+from dq_assets.model.wording import percent
 from dq_assets.settings import Settings
-from dq_assets.wording import percent
 
 DEFAULT_BASE = 50
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import psycopg
 
+from dq_assets.model.wording import count_of, quoted
 from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.session import Interrupted, Session
 from dq_assets.postgres.tables import Table
@@ -22,7 +23,6 @@ from dq_assets.suggest.presence import find_presence
 from dq_assets.suggest.profile import Profile, is_usable, read_profile
 from dq_assets.suggest.references import End
 from dq_assets.suggest.value_sets import find_value_set
-from dq_assets.wording import count_of, quoted
 
 FEWEST_ROWS = 30
 

@@ -6,8 +6,9 @@ from fractions import Fraction
 
 import psycopg
 
-from dq_assets.errors import DqError
 from dq_assets.model import Measurement, Rule, Ruleset, SourceList, Status, Tolerance
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of, percent
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.session import Session
@@ -22,7 +23,6 @@ from dq_assets.suggest.draft import Draft, name_cell, names_cell
 from dq_assets.suggest.learn import Learner
 from dq_assets.suggest.references import is_named_in
 from dq_assets.suggest.sheet import Suggestion, sheet_rows
-from dq_assets.wording import count_of, percent
 
 USER_TABLES = r"""
 SELECT c.relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from dq_assets.errors import DqError
 from dq_assets.model import DEFAULT_WEIGHT, Severity
+from dq_assets.model.errors import DqError
 from dq_assets.rules.grid import MOST_ROWS, column_letter
 from dq_assets.rules.types import NAMES
 

@@ -9,13 +9,13 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from dq_assets.incident_records import records_of
+from dq_assets.app.incident_records import records_of
 from dq_assets.incidents.actions import Action, NotAllowed, Person
-from dq_assets.incidents.check_requests import request_check
 from dq_assets.incidents.incident import RULES_ORIGIN, Incident
-from dq_assets.records import Record
+from dq_assets.ledger.check_requests import request_check
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.records import Record
 from dq_assets.web import signin, standing
-from dq_assets.workspace import Workspace
 
 
 class Verb(StrEnum):

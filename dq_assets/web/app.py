@@ -8,14 +8,14 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from dq_assets.errors import DqError
 from dq_assets.incidents.actions import NotAllowed
-from dq_assets.incidents.ledger import NoSuchIncident
+from dq_assets.ledger.ledger import NoSuchIncident
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import shorten
 from dq_assets.web import actions, downloads, health, imports, incidents, monitors, overview, signin, tables
 from dq_assets.web.guard import Guard
 from dq_assets.web.pages import refusal
-from dq_assets.wording import shorten
-from dq_assets.workspace import Workspace
 
 STATUS_CODES: dict[type, int] = {NoSuchIncident: 404, NotAllowed: 409}
 

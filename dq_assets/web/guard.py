@@ -6,9 +6,9 @@ from fastapi import HTTPException, Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.web import signin
 from dq_assets.web.pages import is_api, is_local, refusal
-from dq_assets.workspace import Workspace
 
 LARGEST_BODY = 64 * 1024
 HEADERS = {

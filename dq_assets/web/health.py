@@ -3,8 +3,8 @@
 from fastapi import APIRouter, HTTPException
 
 from dq_assets.health.documents import document_names, read_document
-from dq_assets.records import Record
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.records import Record
 
 
 def router(workspace: Workspace) -> APIRouter:

@@ -8,8 +8,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from dq_assets.incidents.imports import ImportEvent, receive
-from dq_assets.workspace import Workspace
+from dq_assets.ledger.imports import ImportEvent, receive
+from dq_assets.ledger.workspace import Workspace
 
 
 class Import(BaseModel):

@@ -7,22 +7,22 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
-from dq_assets.delivery.receipts import row_url, ticket_urls
-from dq_assets.incident_records import full_record, records_of
-from dq_assets.incidents.check_requests import check_requests
-from dq_assets.incidents.deadlines import deadlines_of
+from dq_assets.app.incident_records import full_record, records_of
 from dq_assets.incidents.incident import RULES_ORIGIN, Incident
-from dq_assets.incidents.rule_results import table_results
-from dq_assets.incidents.schema import scans
-from dq_assets.incidents.search import PAGE_SIZE, Grouping, Order, Search, Showing
+from dq_assets.ledger.check_requests import check_requests
+from dq_assets.ledger.deadlines import deadlines_of
+from dq_assets.ledger.rule_results import table_results
+from dq_assets.ledger.schema import scans
+from dq_assets.ledger.search import PAGE_SIZE, Grouping, Order, Search, Showing
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Dimension, Severity
-from dq_assets.records import Record
+from dq_assets.model.records import Record
 from dq_assets.reports.story import post_incident_summary
 from dq_assets.rules.types import dimension_of
+from dq_assets.services.receipts import row_url, ticket_urls
 from dq_assets.web import charts, standing
 from dq_assets.web.downloads import has_rows_to_download
 from dq_assets.web.pages import LAST_PAGE, render
-from dq_assets.workspace import Workspace
 
 EVENTS_SHOWN = 200
 

@@ -6,15 +6,15 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from dq_assets.incidents.incident import MONITORS_ORIGIN, Incident
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.records import Record
 from dq_assets.monitors import conversation
 from dq_assets.monitors.monitor import Monitor
 from dq_assets.monitors.roster import load_roster
 from dq_assets.monitors.standing import enable, monitor_record, standing_of, standings
 from dq_assets.monitors.verdicts import Run
-from dq_assets.records import Record
 from dq_assets.web.pages import render
 from dq_assets.web.standing import daemon_is_running
-from dq_assets.workspace import Workspace
 
 LONGEST_QUESTION = 2000
 

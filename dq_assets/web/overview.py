@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Request, Response
 
-from dq_assets.delivery.weekly import report_record
-from dq_assets.incidents.search import Search
-from dq_assets.records import Record
+from dq_assets.app.weekly import report_record
+from dq_assets.ledger.search import Search
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.records import Record
 from dq_assets.web import charts, standing
 from dq_assets.web.pages import render
-from dq_assets.workspace import Workspace
 
 INCIDENTS_SHOWN = 5
 TABLES_SHOWN = 8

@@ -12,11 +12,11 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
-from dq_assets.incidents.incident import MONITOR
-from dq_assets.incidents.search import next_deadline
-from dq_assets.records import iso
+from dq_assets.incidents.incident import SYSTEM
+from dq_assets.ledger.search import next_deadline
+from dq_assets.model.records import iso
+from dq_assets.model.wording import count_of, percent, shorten
 from dq_assets.web import charts
-from dq_assets.wording import count_of, percent, shorten
 
 LOCAL_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
 LAST_PAGE = 1_000_000
@@ -98,7 +98,7 @@ TEMPLATES.globals.update(
     percent=percent,
     this_page=_this_page,
     next_deadline=next_deadline,
-    MONITOR=MONITOR,
+    SYSTEM=SYSTEM,
     CHART_TOP=charts.TOP,
     CHART_BASE=charts.BASE,
 )

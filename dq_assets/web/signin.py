@@ -11,9 +11,9 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import StringConstraints
 
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.settings import Settings
 from dq_assets.web.pages import CHALLENGE, render
-from dq_assets.workspace import Workspace
 
 PATH = "/sign-in"
 COOKIE = "dq_session"

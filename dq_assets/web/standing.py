@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from enum import StrEnum
 
-from dq_assets.delivery.service import failures, standings
-from dq_assets.incidents.rule_results import TableResult, table_results
-from dq_assets.incidents.search import Finder, Tally
+from dq_assets.ledger.rule_results import TableResult, table_results
+from dq_assets.ledger.search import Finder, Tally
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Severity, Status
 from dq_assets.reports.slas import TableDay, sla_histories
 from dq_assets.reports.weekly import WeeklyReport, stored_reports
-from dq_assets.workspace import Workspace
+from dq_assets.services.delivery import failures, standings
 
 WEEKS_SHOWN = 12
 SLA_DAYS = 30

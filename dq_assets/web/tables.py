@@ -6,14 +6,14 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from dq_assets.incidents.check_requests import check_requests, request_check
-from dq_assets.incidents.ledger import IS_UNRESOLVED
-from dq_assets.incidents.rule_results import Edit, RuleResult, TableResult, rule_results, sheet_edits, table_results
-from dq_assets.incidents.schema import incidents
+from dq_assets.ledger.check_requests import check_requests, request_check
+from dq_assets.ledger.ledger import IS_UNRESOLVED
+from dq_assets.ledger.rule_results import Edit, RuleResult, TableResult, rule_results, sheet_edits, table_results
+from dq_assets.ledger.schema import incidents
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.wording import quoted
 from dq_assets.web import standing
 from dq_assets.web.pages import LAST_PAGE, render, table_path
-from dq_assets.wording import quoted
-from dq_assets.workspace import Workspace
 
 TABLES_A_PAGE = 25
 RULES_A_PAGE = 100

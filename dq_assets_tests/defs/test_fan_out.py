@@ -7,15 +7,15 @@ from dataclasses import replace
 import dagster as dg
 import pytest
 
-from dq_assets.checking import take_scan
+from dq_assets.app.check import take_scan
+from dq_assets.app.inputs import load_rules
 from dq_assets.defs import fan_out
 from dq_assets.defs.scale_out import workers_if_any
-from dq_assets.errors import DqError
-from dq_assets.inputs import load_rules
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import SourceList
+from dq_assets.model.errors import DqError
 from dq_assets.scan.selection import EVERYTHING
 from dq_assets.settings import load_settings
-from dq_assets.workspace import Workspace
 from dq_assets_tests.support import rule
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from dq_assets.definitions import build_definitions
 from dq_assets.defs import daily
-from dq_assets.errors import DqError
-from dq_assets.incidents.check_requests import request_check
-from dq_assets.incidents.imports import ImportEvent, receive, waiting_imports
+from dq_assets.ledger.check_requests import request_check
+from dq_assets.ledger.imports import ImportEvent, receive, waiting_imports
+from dq_assets.model.errors import DqError
 from dq_assets.settings import load_settings
 from dq_assets_tests.support import rule
 

@@ -6,7 +6,7 @@ import pytest
 
 from dq_assets.definitions import build_definitions
 from dq_assets.defs.health import post_digest
-from dq_assets.launch import Launcher
+from dq_assets.defs.launch import Launcher
 from dq_assets_tests.health.stack import collect, write_dbt
 from dq_assets_tests.standins.airflow import Airflow
 from dq_assets_tests.standins.model import ModelServer, call, says

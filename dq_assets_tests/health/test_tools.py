@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from dq_assets.app.doctor import examine
 from dq_assets.health.error_lines import first_error_line
-from dq_assets.readiness import examine
 from dq_assets_tests.health.stack import collect, failing, write_dbt
 from dq_assets_tests.standins.receiver import Receiver
 from dq_assets_tests.standins.tableau import Tableau

@@ -5,9 +5,9 @@ from functools import partial
 
 import pytest
 
-from dq_assets.errors import DqError
-from dq_assets.incidents.record import record_scan
+from dq_assets.ledger.record import record_scan
 from dq_assets.model import Trigger
+from dq_assets.model.errors import DqError
 from dq_assets.scan.selection import Selection
 from dq_assets_tests.support import rule
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from dq_assets.app.doctor import examine
 from dq_assets.monitors.roster import load_roster
 from dq_assets.monitors.standing import enable, monitor_record
-from dq_assets.readiness import examine
 from dq_assets_tests.monitors.asking import NULLS, define, run, standing
 from dq_assets_tests.standins.slack import Slack
 from dq_assets_tests.support import ROOT, dq

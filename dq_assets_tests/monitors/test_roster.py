@@ -4,11 +4,11 @@ from zoneinfo import ZoneInfo
 import openpyxl
 import pytest
 
-from dq_assets.inputs import load_rules
+from dq_assets.app.inputs import load_rules
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.monitors.monitor import read_monitor
 from dq_assets.monitors.roster import load_roster
 from dq_assets.settings import load_settings
-from dq_assets.workspace import Workspace
 from dq_assets_tests.standins.sheets import Sheets
 from dq_assets_tests.support import FakeTimer
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tokens import tokenize
 from dq_assets_tests.support import rule

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dq_assets.app.doctor import prepare
+from dq_assets.defs.launch import Launcher
 from dq_assets.incidents import lifecycle
 from dq_assets.incidents.actions import NotAllowed, Person
-from dq_assets.launch import Launcher
 from dq_assets.model import Issue, Key, Severity
-from dq_assets.readiness import prepare
 from dq_assets.reports.weekly import History
 from dq_assets.reports.weeks import Week
 from dq_assets_tests.standins.datadog import Datadog
@@ -35,7 +35,7 @@ def points(datadog):
 
 @pytest.fixture
 def datadog(connected):
-    from dq_assets.delivery.airtable_setup import complete_base
+    from dq_assets.services.airtable.setup import complete_base
 
     list(complete_base(connected.workspace))
     return connected.add(Datadog())

@@ -1,14 +1,14 @@
 """A monitor with a ledger and a clock that tests move, for rules that depend on earlier scans."""
 
-from dq_assets.checking import take_scan
+from dq_assets.app.check import take_scan
+from dq_assets.app.inputs import load_rules
 from dq_assets.incidents.actions import Person
-from dq_assets.incidents.record import record_scan
-from dq_assets.inputs import load_rules
+from dq_assets.ledger.record import record_scan
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import SourceList, Trigger
 from dq_assets.scan.selection import Selection
 from dq_assets.scoring.issues import score_scan
 from dq_assets.settings import load_settings
-from dq_assets.workspace import Workspace
 from dq_assets_tests.support import FakeTimer
 
 

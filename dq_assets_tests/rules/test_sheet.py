@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dq_assets.errors import DqError
-from dq_assets.inputs import load_rules
+from dq_assets.app.inputs import load_rules
 from dq_assets.model import Source, Tolerance
+from dq_assets.model.errors import DqError
 from dq_assets.rules import cells, ranges
 from dq_assets.settings import load_settings
 from dq_assets_tests.standins.sheets import Sheets

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dq_assets.records import result_record
+from dq_assets.model.records import result_record
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())
 

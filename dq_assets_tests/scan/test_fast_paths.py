@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dq_assets.scan import common_values, counting, duplicates, keys, line_batches, orphans, parent_bitmap
+from dq_assets.scan import counting
+from dq_assets.scan.fast_paths import common_values, duplicates, keys, line_batches, orphans, parent_bitmap
 from dq_assets_tests.support import rule
 
 TYPES = """

@@ -5,8 +5,8 @@ import importlib.util
 
 import pytest
 
-from dq_assets.errors import DqError
 from dq_assets.model import Source
+from dq_assets.model.errors import DqError
 from dq_assets.scan.selection import Selection
 from dq_assets_tests.support import ROOT, rule
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
 from dq_assets.rules.cells import read_list
 from dq_assets.rules.files import read_file
 from dq_assets.rules.sheet import parse_rules

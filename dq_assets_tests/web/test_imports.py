@@ -3,8 +3,8 @@ import requests
 
 from dq_assets.cli.serve import web_app
 from dq_assets.demo.postgres import free_port
-from dq_assets.errors import DqError
-from dq_assets.incidents.imports import waiting_imports
+from dq_assets.ledger.imports import waiting_imports
+from dq_assets.model.errors import DqError
 
 GOOD = {"source_table": "t", "row_count": 5, "timestamp": "2026-03-02T06:00:00Z"}
 

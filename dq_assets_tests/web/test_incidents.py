@@ -8,8 +8,8 @@ from unittest.mock import Mock
 
 from dq_assets.incidents.incident import HAND_ORIGIN, State, Update
 from dq_assets.incidents.lifecycle import open_incident
-from dq_assets.incidents.record import record_scan
-from dq_assets.incidents.search import Finder, Order, Search, Showing, next_deadline
+from dq_assets.ledger.record import record_scan
+from dq_assets.ledger.search import Finder, Order, Search, Showing, next_deadline
 from dq_assets.model import Issue, Key, Severity, Trigger
 from dq_assets_tests.support import rule
 

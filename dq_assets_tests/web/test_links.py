@@ -1,6 +1,7 @@
 import json
 
 from dq_assets_tests.delivery.test_notifications import inbox  # noqa: F401
+
 from dq_assets_tests.standins.pagerduty import PagerDuty
 from dq_assets_tests.standins.receiver import Receiver
 

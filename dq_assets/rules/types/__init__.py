@@ -2,10 +2,10 @@
 
 from importlib import import_module
 
-from dq_assets.errors import DqError
-from dq_assets.model import Dimension
+from dq_assets.model import Dimension, Key, Rule, respaced
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import keyword, near_miss, quoted
 from dq_assets.rules.check import RuleType
-from dq_assets.wording import keyword, near_miss, quoted
 
 NAMES = (
     "null",
@@ -39,6 +39,12 @@ def type_named(typed: str) -> RuleType:
     meant = near_miss(keyword(typed), _BY_WORD)
     hint = f"Did you mean {quoted(_BY_WORD[meant].name)}?" if meant else f"The types are {', '.join(TYPES)}."
     raise DqError(f"{quoted(typed)} is not a rule type. {hint}" if typed else f"The rule's type is missing. {hint}")
+
+
+def key_of(rule: Rule, source_table: str, field_name: str) -> Key:
+    """The rule's key, given its table and its field in the catalog's spelling."""
+    variant = TYPES[rule.rule_type].variant(rule.constraint) if rule.rule_type in TYPES else ""
+    return Key(source_table, field_name, rule.rule_type, respaced(rule.filter), variant)
 
 
 def dimension_of(error_type: str) -> str:

@@ -1,12 +1,12 @@
 """A row is affected when the field is not one of the listed values."""
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import quoted, shorten
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import MOMENTS, NUMBERS, Column, Kind
 from dq_assets.rules import values
 from dq_assets.rules.cells import find_moment, read_list, read_number, with_composed
 from dq_assets.rules.check import RowCheck, RuleType, Target
-from dq_assets.wording import quoted, shorten
 
 
 def build(target: Target) -> RowCheck:

@@ -1,7 +1,7 @@
 """A row is affected when the field differs from the commonest value of its group. In a tie, the lowest value wins."""
 
-from dq_assets.errors import DqError
 from dq_assets.model import Dimension
+from dq_assets.model.errors import DqError
 from dq_assets.postgres.quoting import all_of
 from dq_assets.rules.check import RowCheck, RuleType, Target
 from dq_assets.rules.windows import rows_where

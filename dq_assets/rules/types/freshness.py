@@ -3,12 +3,12 @@
 from datetime import UTC, date, datetime, timedelta
 
 from dq_assets.model import Dimension, Sample
+from dq_assets.model.wording import count_of
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Kind
 from dq_assets.rules import durations, values
-from dq_assets.rules.check import Reading, RuleType, TableCheck, Target, Verdict
+from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
 from dq_assets.rules.punctuality import Calendar, read_promise
-from dq_assets.wording import count_of
 
 # A loader's clock may run a little ahead of ours.
 CLOCK_SKEW = "5 minutes"
@@ -22,19 +22,19 @@ def build(target: Target) -> TableCheck:
     target.refuse_threshold()
     sql = _newest_sql(column, promise.calendar, target)
 
-    def judge(reading: Reading) -> Verdict:
-        [(rows, ahead, instant, are_days)] = reading.query(sql)
+    def judge(evidence: Evidence) -> Judgement:
+        [(rows, ahead, instant, are_days)] = evidence.query(sql)
         ignored = f" Ignored {count_of(ahead, 'row')} dated in the future." if ahead else ""
         if instant is None:
             message = f"No row has a {column.name} up to now; expected one {words}.{ignored}"
-            return Verdict(True, message, rows, 0, VERY_LATE_SCORE, due_at=now)
+            return Judgement(True, message, rows, 0, VERY_LATE_SCORE, due_at=now)
         age = max(now - instant, timedelta())
         newest: date = instant.astimezone(target.clock.timezone).date() if are_days else instant
         due_at = promise.due_after(newest)
         is_late, late_by = now >= due_at, now - due_at + timedelta.resolution
         old = count_of((promise.calendar.day_of(now) - newest).days, "day") if are_days else durations.describe(age)
         lateness = f" That is {durations.describe(late_by)} late." if is_late else ""
-        return Verdict(
+        return Judgement(
             is_late,
             f"The newest {column.name} is {old} old; expected one {words}.{lateness}{ignored}",
             checked_row_count=rows,

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from dq_assets.errors import DqError
-from dq_assets.model import SAMPLE_SIZE, Dimension, Memory, Sample, digest
+from dq_assets.model import SAMPLE_SIZE, Dimension, Memory, Sample, digest, respaced
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of, percent, quoted
 from dq_assets.postgres.tables import Column, match_name
 from dq_assets.rules import periods, values
 from dq_assets.rules.cells import read_number, read_percentage
-from dq_assets.rules.check import Reading, RuleType, TableCheck, Target, Verdict
+from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
 from dq_assets.rules.durations import DAY
 from dq_assets.rules.figures import amount, change
 from dq_assets.rules.periods import WEEK
-from dq_assets.wording import count_of, one_line, percent, quoted
 
 SYNTAX = re.compile(
     r"(?P<figure>.+\))(?: (?:by|per) (?P<groups>.+?))?,?(?: within (?P<share>[0-9.,]+ ?%))?"
@@ -91,13 +91,13 @@ def build(target: Target) -> TableCheck:
             f"AND {day_sql} IN ({wanted}) GROUP BY 1{keys}"
         )
 
-    def judge(reading: Reading) -> Verdict:
-        days = periods.days_to_judge(reading.memory, target.clock)
+    def judge(evidence: Evidence) -> Judgement:
+        days = periods.days_to_judge(evidence.memory, target.clock)
         figures: dict[date, dict[Group, Decimal]] = defaultdict(dict)
-        for day, figure, *group in reading.query(figures_sql(days)):
+        for day, figure, *group in evidence.query(figures_sql(days)):
             if figure is not None and figure.is_finite():
                 figures[day][tuple(group)] = figure
-        return _judge(days, figures, reading.memory, metric, target)
+        return _judge(days, figures, evidence.memory, metric, target)
 
     by = f" by {', '.join(each.name for each in metric.groups)}" if metric.groups else ""
     description = f"{metric.name}{by} must be within {percent(float(metric.share), 1)} of the same day last week"
@@ -105,7 +105,7 @@ def build(target: Target) -> TableCheck:
 
 
 def _read_metric(target: Target) -> Metric:
-    match = SYNTAX.fullmatch(one_line(target.rule.constraint))
+    match = SYNTAX.fullmatch(respaced(target.rule.constraint))
     if match is None or not match["share"]:
         raise DqError("Write a figure and its margin, as in sum(cost) by brand, channel within 30% ignoring below 10.")
     share = read_percentage(match["share"])
@@ -132,7 +132,7 @@ def _read_metric(target: Target) -> Metric:
     )
 
 
-def _judge(days: list[date], figures: Figures, memory: Memory, metric: Metric, target: Target) -> Verdict:
+def _judge(days: list[date], figures: Figures, memory: Memory, metric: Metric, target: Target) -> Judgement:
     failing: dict[str, str] = {}
     off: dict[date, list[Move]] = {}
     compared = {day: list(_moves(day, figures, metric)) for day in days}
@@ -148,7 +148,7 @@ def _judge(days: list[date], figures: Figures, memory: Memory, metric: Metric, t
     checked, margin = sum(map(len, compared.values())), percent(float(metric.share), 1)
     if not compared[day]:
         message = f"Too little history to judge: {day - WEEK} has no {metric.name} to compare {day} with."
-        return Verdict(False, message, checked, 0, BASE_SCORE, memory=kept)
+        return Judgement(False, message, checked, 0, BASE_SCORE, memory=kept, is_judged=False)
     lead = off[day][0] if off else max(compared[day], key=lambda move: move.gap)
     shares = target.rule.share_values
     found = lead.words(with_figures=shares or metric.is_a_total)
@@ -165,7 +165,7 @@ def _judge(days: list[date], figures: Figures, memory: Memory, metric: Metric, t
         Sample(None, f"{move.day} {move.label or metric.name} {move.words()}") for move in moves[:SAMPLE_SIZE]
     )
     message += periods.more_days(max(len(off) - 1, 0))
-    return Verdict(bool(off), message, checked, len(moves), BASE_SCORE, samples, memory=kept)
+    return Judgement(bool(off), message, checked, len(moves), BASE_SCORE, samples, memory=kept)
 
 
 def _moves(day: date, figures: Figures, metric: Metric) -> Iterator[Move]:
@@ -188,6 +188,18 @@ def _is_explained(move: Move, figures: Figures, memory: Memory, metric: Metric) 
     return bool(figures[move.day]) and any(metric.is_near(move.ratio, Decimal(ratio)) for ratio in earlier if ratio)
 
 
+def _variant(constraint: str) -> str:
+    """The figure and its grouping. Editing only the margin keeps the incident."""
+    match = SYNTAX.fullmatch(respaced(constraint))
+    return " by ".join(filter(None, (match["figure"], match["groups"]))) if match else respaced(constraint)
+
+
 TYPE = RuleType(
-    "metric", ("kpi", "metric change"), build, Dimension.CONSISTENCY, remembers=True, samples_any_column=True
+    "metric",
+    ("kpi", "metric change"),
+    build,
+    Dimension.CONSISTENCY,
+    remembers=True,
+    samples_any_column=True,
+    variant=_variant,
 )

@@ -3,14 +3,14 @@
 import re
 from datetime import date, datetime
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import quoted
 from dq_assets.postgres.quoting import all_of, literal
 from dq_assets.postgres.tables import MOMENTS, Column, Kind
 from dq_assets.rules import ranges, values
 from dq_assets.rules.cells import find_moment, find_number, read_number
 from dq_assets.rules.check import Clock, RowCheck, RuleType, Target
 from dq_assets.rules.ranges import Bound
-from dq_assets.wording import quoted
 
 UNITS = {"h": "hours", "d": "days", "w": "weeks", "mo": "months", "y": "years"}
 RELATIVE = re.compile(r"(now|today)(?:\(\))?(?: ?([+-]) ?([0-9]{1,4}) ?(h|d|w|mo|y)(?:ours?|ays?|eeks?|nths?|ears?)?)?")

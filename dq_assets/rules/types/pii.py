@@ -2,10 +2,10 @@
 
 import re
 
-from dq_assets.errors import DqError
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import did_you_mean, keyword, quoted
 from dq_assets.postgres.quoting import literal
 from dq_assets.rules.check import RowCheck, RuleType, Target
-from dq_assets.wording import did_you_mean, keyword, quoted
 
 # Digits inside a hash, a UUID, a part number or a decimal fraction are nobody's number.
 START = r"(?:^|[^0-9A-Za-z.-]|(?:^|[^0-9])\.|(?:^|[^0-9A-Za-z])-)"

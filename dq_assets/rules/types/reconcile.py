@@ -8,13 +8,13 @@ from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 
-from dq_assets.errors import DqError
 from dq_assets.model import SAMPLE_SIZE, Dimension, Memory, Sample, Tolerance, digest
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of, percent
 from dq_assets.postgres.guard import split_queries
-from dq_assets.rules.check import Reading, RuleType, TableCheck, Target, Verdict
+from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
 from dq_assets.rules.closed_periods import Key, current_period_start, period_starts
 from dq_assets.rules.figures import amount
-from dq_assets.wording import count_of, percent
 
 BASE_SCORE = 70
 MOST_KEYS = 20_000
@@ -78,20 +78,20 @@ def build(target: Target) -> TableCheck:
         raise DqError("Write two queries, the report's and then the benchmark's, as in SELECT … vs SELECT ….")
     queries = target.selects(*typed)
 
-    def judge(reading: Reading) -> Verdict:
+    def judge(evidence: Evidence) -> Judgement:
         report, benchmark = (
-            _side(name, sql, reading) for name, sql in zip(("report", "benchmark"), queries, strict=True)
+            _side(name, sql, evidence) for name, sql in zip(("report", "benchmark"), queries, strict=True)
         )
         if report.figures and benchmark.figures and len(report.key_names) != len(benchmark.key_names):
             raise DqError("The two queries must have the same number of columns: the key, then one figure.")
-        return _judge(report, benchmark, reading.memory, target)
+        return _judge(report, benchmark, evidence.memory, target)
 
     return TableCheck(f"{target.field_name or 'the report'} must agree with its benchmark", judge, queries)
 
 
-def _side(name: str, sql: str, reading: Reading) -> Side:
+def _side(name: str, sql: str, evidence: Evidence) -> Side:
     # As JSON, a date meets the timestamp of its midnight, and 1 meets 1.0, whichever types the two sides have.
-    rows = reading.query(f"SELECT row_to_json(dq_side.*)::text FROM ({sql}) AS dq_side LIMIT {MOST_KEYS + 1}")
+    rows = evidence.query(f"SELECT row_to_json(dq_side.*)::text FROM ({sql}) AS dq_side LIMIT {MOST_KEYS + 1}")
     if len(rows) > MOST_KEYS:
         raise DqError(f"The {name} has more than {MOST_KEYS:,} keys. Group it further, or compare in a sql rule.")
     names, figures, seen = [], {}, set()
@@ -116,7 +116,7 @@ def _key_part(value: object) -> str | None:
     return None if value is None else MIDNIGHT.sub("", str(value))
 
 
-def _judge(report: Side, benchmark: Side, memory: Memory, target: Target) -> Verdict:
+def _judge(report: Side, benchmark: Side, memory: Memory, target: Target) -> Judgement:
     keys = list(report.figures | benchmark.figures)
     starts = period_starts(keys, report.key_names if report.figures else benchmark.key_names)
     open_from = current_period_start(starts.values(), target.clock.today)
@@ -147,7 +147,7 @@ def _judge(report: Side, benchmark: Side, memory: Memory, target: Target) -> Ver
     checked = len(named.keys() | findings.keys())
     samples = tuple(Sample(None, finding.words) for finding in worst_first[:SAMPLE_SIZE])
     message = _message(worst_first, checked, target) + (f" {len(accepted):,} accepted." if accepted else "")
-    return Verdict(bool(findings), message, checked, len(findings), BASE_SCORE, samples, memory=kept)
+    return Judgement(bool(findings), message, checked, len(findings), BASE_SCORE, samples, memory=kept)
 
 
 def _message(findings: list[Finding], checked: int, target: Target) -> str:

@@ -2,13 +2,13 @@
 
 import re
 
-from dq_assets.errors import DqError
 from dq_assets.model import Dimension
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import MOMENTS, NUMBERS, Column, Kind, Table
 from dq_assets.rules import values
 from dq_assets.rules.check import RowCheck, RuleType, Target
-from dq_assets.wording import count_of
 
 PARENT = "dq_parent"
 

@@ -1,9 +1,9 @@
 """Fails when the number of rows is outside a range. The rows missing, or too many, count as affected."""
 
 from dq_assets.model import Dimension
+from dq_assets.model.wording import count_of
 from dq_assets.rules import ranges
-from dq_assets.rules.check import Reading, RuleType, TableCheck, Target, Verdict
-from dq_assets.wording import count_of
+from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
 
 BASE_SCORE = 70
 
@@ -13,15 +13,15 @@ def build(target: Target) -> TableCheck:
     bounds, limits = ranges.read_counts(target.rule.constraint, target.rule.decimal_comma)
     expected = ranges.describe(bounds)
 
-    def judge(reading: Reading) -> Verdict:
-        rows = reading.query(f"SELECT count(*) FROM {target.filtered_table}")[0][0] if target.filter else reading.rows
+    def judge(evidence: Evidence) -> Judgement:
+        rows = evidence.query(f"SELECT count(*) FROM {target.filtered_table}")[0][0] if target.filter else evidence.rows
         off_by = sum(
             abs(rows - limit) + ("=" not in bound.operator)
             for bound, limit in zip(bounds, limits, strict=True)
             if not bound.admits(rows, limit)
         )
         is_failure = target.rule.tolerance.is_exceeded(off_by, rows)
-        return Verdict(is_failure, f"{count_of(rows, 'row')}; expected {expected}.", rows, off_by, BASE_SCORE)
+        return Judgement(is_failure, f"{count_of(rows, 'row')}; expected {expected}.", rows, off_by, BASE_SCORE)
 
     return TableCheck(f"the number of rows must be {expected}", judge)
 

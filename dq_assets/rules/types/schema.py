@@ -1,9 +1,9 @@
 """Fails when a column was dropped, added or retyped since the last accepted schema."""
 
-from dq_assets.errors import CellError
 from dq_assets.model import Memory
-from dq_assets.rules.check import Reading, RuleType, TableCheck, Target, Verdict
-from dq_assets.wording import count_of, shorten
+from dq_assets.model.errors import CellError
+from dq_assets.model.wording import count_of, shorten
+from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
 
 ADDED_SCORE, BREAKING_SCORE = 50, 70
 DROPPED = ""
@@ -18,15 +18,15 @@ def build(target: Target) -> TableCheck:
     columns = {column.name: column.declared_type for column in target.table.columns}
     size = count_of(len(columns), "column")
 
-    def judge(reading: Reading) -> Verdict:
-        memory = reading.memory
+    def judge(evidence: Evidence) -> Judgement:
+        memory = evidence.memory
         known = {name: kind for name, kind in {**memory.baseline, **memory.accepted}.items() if kind != DROPPED}
         if not known:
             message = f"{size}, and no earlier schema to compare with. The first run that is stored records one."
-            return Verdict(False, message, 0, 0, ADDED_SCORE, memory=Memory(columns))
+            return Judgement(False, message, 0, 0, ADDED_SCORE, memory=Memory(columns), is_judged=False)
         changed = {name: columns.get(name, DROPPED) for name in known | columns if known.get(name) != columns.get(name)}
         changes = "; ".join(_words(name, known.get(name), kind) for name, kind in changed.items())
-        return Verdict(
+        return Judgement(
             bool(changed),
             f"{size}, and {count_of(len(changed), 'change')} since the accepted schema: {shorten(changes, 600)}."
             if changed

@@ -5,11 +5,11 @@ import time
 
 import psycopg
 
-from dq_assets.errors import DqError
 from dq_assets.model import LONGEST_SAMPLE, SAMPLE_SIZE, Sample
-from dq_assets.rules.check import Reading, RuleType, TableCheck, Target, Verdict
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of, one_line, percent, quoted, shorten
+from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
 from dq_assets.rules.durations import find_duration
-from dq_assets.wording import count_of, one_line, percent, quoted, shorten
 
 TIME_LIMIT = re.compile(r"(?<=[\s;])within\s+([0-9][0-9.,]*\s?[a-z]*)$", re.I)
 BASE_SCORE = 70
@@ -26,21 +26,21 @@ def build(target: Target) -> TableCheck:
         f" within {seconds:g} s" if seconds else ""
     )
 
-    def judge(reading: Reading) -> Verdict:
+    def judge(evidence: Evidence) -> Judgement:
         started = time.monotonic()
         try:
-            found = reading.query(f"{sql} LIMIT {SAMPLE_SIZE}", seconds=seconds)
+            found = evidence.query(f"{sql} LIMIT {SAMPLE_SIZE}", seconds=seconds)
         except psycopg.errors.QueryCanceled:
             if seconds is None or time.monotonic() - started < seconds:
                 raise
             message = f"The query was still running after {seconds:g} s; expected {expected}."
-            return Verdict(True, message, reading.rows, 0, BASE_SCORE)
+            return Judgement(True, message, evidence.rows, 0, BASE_SCORE)
         rows = found[0][0] if found else 0
         took = f" in {time.monotonic() - started:.2f} s" if seconds else ""
-        return Verdict(
-            tolerance.is_exceeded(rows, reading.rows),
+        return Judgement(
+            tolerance.is_exceeded(rows, evidence.rows),
             f"The query returned {count_of(rows, 'row')}{took}; expected {expected}.",
-            checked_row_count=max(reading.rows, rows),
+            checked_row_count=max(evidence.rows, rows),
             affected_row_count=rows,
             base_score=BASE_SCORE,
             samples=tuple(Sample(None, text) for _, text in found),

@@ -7,16 +7,16 @@ from dataclasses import astuple, dataclass, replace
 from datetime import date, timedelta
 from fractions import Fraction
 
-from dq_assets.errors import DqError
 from dq_assets.model import Dimension, Memory, Rule, Tolerance
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import count_of, one_line, percent, quoted
 from dq_assets.rules import periods, values
 from dq_assets.rules.cells import read_percentage
-from dq_assets.rules.check import Reading, RuleType, TableCheck, Target, Verdict
+from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
 from dq_assets.rules.durations import DAY
 from dq_assets.rules.figures import change
 from dq_assets.rules.forecast import FEWEST_DAYS, HISTORY_DAYS, Expectation, forecast
 from dq_assets.rules.periods import WEEK
-from dq_assets.wording import count_of, one_line, percent, quoted
 
 SYNTAX = re.compile(
     r"(?:within |± ?|\+/?- ?)?([0-9.,]+ ?%)"
@@ -80,15 +80,15 @@ def build(target: Target) -> TableCheck:
         total_sql = f"SELECT count(*) FROM {target.filtered_table}"
         return TableCheck(
             f"the number of rows must be {method.words}",
-            lambda reading: _judge_total(reading.query(total_sql)[0][0], reading.memory, method, target),
+            lambda evidence: _judge_total(evidence.query(total_sql)[0][0], evidence.memory, method, target),
             (total_sql,),
         )
     column = target.column()
     day_sql = values.as_day(column, target.clock)
 
-    def judge(reading: Reading) -> Verdict:
-        days = periods.days_to_judge(reading.memory, target.clock)
-        return _judge_days(days, _daily_counts(day_sql, days, reading, target), reading.memory, method, target)
+    def judge(evidence: Evidence) -> Judgement:
+        days = periods.days_to_judge(evidence.memory, target.clock)
+        return _judge_days(days, _daily_counts(day_sql, days, evidence, target), evidence.memory, method, target)
 
     return TableCheck(f"the rows of a day, by {column.name}, must be {method.words}", judge)
 
@@ -107,11 +107,11 @@ def _method(rule: Rule) -> Method:
     )
 
 
-def _daily_counts(day_sql: str, days: list[date], reading: Reading, target: Target) -> Counts:
+def _daily_counts(day_sql: str, days: list[date], evidence: Evidence, target: Target) -> Counts:
     """Every day since the table's first, those with no rows among them, as far back as is needed."""
     start = days[0] - (HISTORY_DAYS + 1) * DAY
     found = dict(
-        reading.query(
+        evidence.query(
             f"SELECT greatest(day, DATE '{start}'), count(*) FROM (SELECT {day_sql} FROM {target.filtered_table}) "
             f"AS dq_days (day) WHERE day <= DATE '{days[-1]}' GROUP BY 1"
         )
@@ -122,7 +122,7 @@ def _daily_counts(day_sql: str, days: list[date], reading: Reading, target: Targ
     return {day: found.get(day, 0) for day in (first + ahead * DAY for ahead in range((days[-1] - first).days + 1))}
 
 
-def _judge_days(days: list[date], counts: Counts, memory: Memory, method: Method, target: Target) -> Verdict:
+def _judge_days(days: list[date], counts: Counts, memory: Memory, method: Method, target: Target) -> Judgement:
     failing: dict[str, str] = {}
     accepted = dict(memory.accepted)
     judged, off = [], []
@@ -149,19 +149,19 @@ def _judge_days(days: list[date], counts: Counts, memory: Memory, method: Method
     kept = Memory(failing=failing, accepted=periods.recent(accepted, target.clock), last_day=days[-1])
     if off:
         worst = max(reversed(off), key=lambda each: each.is_halved_or_doubled)
-        verdict = _verdict(worst, True, method, kept, periods.more_days(len(off) - 1))
-        return replace(verdict, affected_row_count=sum(each.off_by for each in off))
+        judgement = _judgement(worst, True, method, kept, periods.more_days(len(off) - 1))
+        return replace(judgement, affected_row_count=sum(each.off_by for each in off))
     # Two weeks of silence look normal beside each other, and never are.
     is_silent = all(counts.get(days[-1] - back * DAY) == 0 for back in range(FEWEST_DAYS))
     if is_silent and days[-1].isoformat() not in accepted:
         message = f"No rows in the {FEWEST_DAYS} days up to {days[-1]}; expected some."
         owed = replace(kept, failing={days[-1].isoformat(): _write(Expectation(1, 1, math.inf))})
-        return Verdict(True, message, 0, 0, HALVED_OR_DOUBLED_SCORE, memory=owed)
+        return Judgement(True, message, 0, 0, HALVED_OR_DOUBLED_SCORE, memory=owed)
     if not judged or judged[-1].day != days[-1]:
         return _too_early(method, sum(day < days[-1] for day in counts), kept)
     note = " That was accepted." if days[-1].isoformat() in accepted else ""
-    verdict = _verdict(judged[-1], False, method, kept, note)
-    return replace(verdict, checked_row_count=sum(each.rows for each in judged))
+    judgement = _judgement(judged[-1], False, method, kept, note)
+    return replace(judgement, checked_row_count=sum(each.rows for each in judged))
 
 
 def _keeps_accepted_level(each: Day, counts: Counts, accepted: Mapping[str, str]) -> bool:
@@ -173,7 +173,7 @@ def _keeps_accepted_level(each: Day, counts: Counts, accepted: Mapping[str, str]
     return expected_then > 0 and each.expected.scaled(counts.get(max(earlier), 0) / expected_then).admits(each.rows)
 
 
-def _judge_total(rows: int, memory: Memory, method: Method, target: Target) -> Verdict:
+def _judge_total(rows: int, memory: Memory, method: Method, target: Target) -> Judgement:
     """With no date to count by, today's total is compared with those of past runs that passed."""
     today = target.clock.today
     # An accepted total moves the whole history to its level.
@@ -197,17 +197,17 @@ def _judge_total(rows: int, memory: Memory, method: Method, target: Target) -> V
     baseline = {day.isoformat(): str(totals[day]) for day in sorted(totals)[-HISTORY_DAYS - 1 :]}
     kept = Memory(baseline, failing, last_day=today)
     if each is None:
-        verdict = _too_early(method, sum(day < today for day in totals), kept)
-        return replace(verdict, message=f"{verdict.message} With no date column, history comes from past runs.")
-    return _verdict(each, is_off, method, kept)
+        judgement = _too_early(method, sum(day < today for day in totals), kept)
+        return replace(judgement, message=f"{judgement.message} With no date column, history comes from past runs.")
+    return _judgement(each, is_off, method, kept)
 
 
-def _verdict(each: Day, is_failure: bool, method: Method, kept: Memory, note: str = "") -> Verdict:
+def _judgement(each: Day, is_failure: bool, method: Method, kept: Memory, note: str = "") -> Judgement:
     usual = round(each.expected.rows)
     expected = f"{usual:,}, {method.words}"
     if method.share is None:
         expected = f"about {usual:,} ({each.expected.low:,.0f} to {each.expected.high:,.0f}) on a {each.day:%A}"
-    return Verdict(
+    return Judgement(
         is_failure,
         f"{count_of(each.rows, 'row')} on {each.day} ({change(each.rows, usual)}); expected {expected}.{note}",
         checked_row_count=each.rows,
@@ -218,10 +218,10 @@ def _verdict(each: Day, is_failure: bool, method: Method, kept: Memory, note: st
     )
 
 
-def _too_early(method: Method, days: int, kept: Memory) -> Verdict:
+def _too_early(method: Method, days: int, kept: Memory) -> Judgement:
     needed = f"{FEWEST_DAYS} with rows in two different weeks" if method.share is None else method.lag.days
     message = f"Too little history to judge: {count_of(days, 'earlier day')}, and it takes {needed}."
-    return Verdict(False, message, 0, 0, BASE_SCORE, memory=kept)
+    return Judgement(False, message, 0, 0, BASE_SCORE, memory=kept, is_judged=False)
 
 
 def _write(expected: Expectation) -> str:

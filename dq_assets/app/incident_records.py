@@ -1,0 +1,37 @@
+"""Incidents as JSON, with their links, for both the command line and the API."""
+
+from dq_assets.incidents.incident import Incident
+from dq_assets.incidents.records import event_record, incident_record
+from dq_assets.ledger.deadlines import deadlines_of
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.records import Record, iso
+from dq_assets.reports.story import post_incident_summary
+from dq_assets.rules.types import dimension_of
+from dq_assets.services.receipts import row_url, ticket_urls
+
+
+def records_of(workspace: Workspace, incidents: list[Incident]) -> list[Record]:
+    urls = ticket_urls(workspace, incidents)
+    return [
+        {
+            **incident_record(each, urls.get(each.incident_id)),
+            "origin": each.origin,
+            "dimension": dimension_of(each.key.error_type),
+            "deadlines": {name: iso(at) for name, at in deadlines_of(each, workspace.settings).items()},
+        }
+        for each in incidents
+    ]
+
+
+def full_record(workspace: Workspace, incident: Incident) -> Record:
+    """With its rule, timeline and trend."""
+    ledger, name = workspace.ledger, incident.incident_id
+    events, trend = ledger.events_of([name])[name], ledger.trend(name)
+    return {
+        **records_of(workspace, [incident])[0],
+        "rule": incident.issue.description,
+        "events": [event_record(event) for event in events],
+        "trend": [{"at": iso(at), "affected_row_count": count} for at, count in trend],
+        "summary": post_incident_summary(workspace, incident, events, trend),
+        "airtable_row_url": row_url(workspace, name),
+    }

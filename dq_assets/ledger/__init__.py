@@ -1,0 +1,1 @@
+"""What the product stores: typed tables, their queries and their migrations."""

@@ -1,0 +1,246 @@
+"""The one record of incidents. Every change is stored together with its events, under one lock."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from dq_assets.incidents import lifecycle
+from dq_assets.incidents.actions import Action, NotAllowed
+from dq_assets.incidents.incident import Change, Event, Incident, State, Update
+from dq_assets.incidents.lifecycle import Findings
+from dq_assets.ledger.database import Database
+from dq_assets.ledger.schema import events, incidents, observations, scans
+from dq_assets.ledger.shelf import Shelf, batches, codec
+from dq_assets.model import Severity, Trigger
+from dq_assets.model.errors import DqError
+from dq_assets.model.wording import quoted
+from dq_assets.settings import Settings
+
+T = TypeVar("T")
+IS_UNRESOLVED = incidents.c.status != State.RESOLVED
+WORST_FIRST = (
+    *(incidents.c[name].desc() for name in ("severity_score", "affected_row_count")),
+    *(incidents.c[name] for name in ("source_table", "field_name", "error_type", "first_seen")),
+)
+
+
+class NoSuchIncident(DqError):
+    pass
+
+
+@dataclass(frozen=True)
+class ScanRecord:
+    """What is kept of a scan once its issues have become incidents."""
+
+    scan_id: str
+    started_at: datetime
+    trigger: Trigger
+    only_tables: tuple[str, ...] | None
+    rule_count: int
+    table_count: int
+    unchecked: tuple[str, ...]
+    """A sentence for each thing that could not be checked."""
+    notices: tuple[str, ...]
+    run_id: str = ""
+    checked_sources: tuple[str, ...] = ()
+
+
+class Ledger:
+    def __init__(self, settings: Settings) -> None:
+        self.database = Database(settings)
+
+    def close(self) -> None:
+        self.database.engine.dispose()
+
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        return self.database.lock(name)
+
+    def shelf(self, name: str, kind: type[T]) -> Shelf[T]:
+        return Shelf(self.database, name, kind)
+
+    def select(self, *conditions: sa.ColumnElement[bool]) -> list[Incident]:
+        """Worst first."""
+        rows = self.database.rows(sa.select(incidents.c.document).where(*conditions).order_by(*WORST_FIRST))
+        return [codec(Incident).validate_json(document) for (document,) in rows]
+
+    def unresolved(self) -> list[Incident]:
+        return self.select(IS_UNRESOLVED)
+
+    def needing_attention(self) -> list[Incident]:
+        return self.select(incidents.c.status.in_([State.OPEN, State.ACKNOWLEDGED]))
+
+    def claimed(self) -> list[Incident]:
+        return self.select(incidents.c.has_claim)
+
+    def unresolved_or_changed(self, after_event: int) -> list[Incident]:
+        changed = sa.select(events.c.incident_id).where(events.c.event_id > after_event)
+        return self.select(IS_UNRESOLVED | incidents.c.incident_id.in_(changed))
+
+    def by_id(self, incident_ids: Iterable[str]) -> dict[str, Incident]:
+        return {
+            incident.incident_id: incident
+            for batch in batches(list(incident_ids))
+            for incident in self.select(incidents.c.incident_id.in_(batch))
+        }
+
+    def source_tables(self) -> dict[str, str]:
+        """Of every incident, by its id."""
+        return dict(self.database.rows(sa.select(incidents.c.incident_id, incidents.c.source_table)))
+
+    def find(self, typed: str) -> Incident:
+        """By its id, or by a start of it that only one incident has."""
+        start = "inc-" + typed.strip().lower().removeprefix("inc-")
+        found = self.select(incidents.c.incident_id.startswith(start, autoescape=True)) if start.isprintable() else []
+        if len(found) != 1 or start == "inc-":
+            raise NoSuchIncident(f"{'More than one' if found else 'No'} incident has the id {quoted(typed)}.")
+        return found[0]
+
+    def events(self, after_event: int = 0) -> list[Event]:
+        return self._events(events.c.event_id > after_event)
+
+    def _events(self, condition: sa.ColumnElement[bool]) -> list[Event]:
+        rows = self.database.rows(sa.select(events).where(condition).order_by(events.c.event_id))
+        return [
+            Event(incident, at, Change(change), actor, State(status), Severity(severity), count, note, hours, event_id)
+            for event_id, incident, at, change, actor, status, severity, count, note, hours in rows
+        ]
+
+    def events_of(self, incident_ids: Iterable[str]) -> dict[str, list[Event]]:
+        found = defaultdict(list)
+        for batch in batches(list(incident_ids)):
+            for event in self._events(events.c.incident_id.in_(batch)):
+                found[event.incident_id].append(event)
+        return found
+
+    def last_event_id(self, before: datetime | None = None) -> int:
+        query = sa.select(sa.func.max(events.c.event_id))
+        return int(self.database.rows(query.where(events.c.at < before) if before else query)[0][0] or 0)
+
+    def trend(self, incident_id: str) -> list[tuple[datetime, int]]:
+        query = sa.select(observations.c.at, observations.c.affected_row_count).order_by(observations.c.observation_id)
+        return [(at, count) for at, count in self.database.rows(query.where(observations.c.incident_id == incident_id))]
+
+    def scans(self, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> dict[int, ScanRecord]:
+        """By their position, the last stored first."""
+        query = sa.select(scans.c.position, scans.c.document).where(*conditions).order_by(scans.c.position.desc())
+        return {at: codec(ScanRecord).validate_json(text) for at, text in self.database.rows(query.limit(limit))}
+
+    def scans_after(self, position: int) -> dict[int, ScanRecord]:
+        return self.scans(scans.c.position > position)
+
+    def scans_since(self, moment: datetime) -> list[ScanRecord]:
+        return list(self.scans(scans.c.started_at >= moment).values())
+
+    def latest_scan(self) -> tuple[int, ScanRecord] | None:
+        return next(iter(self.scans(limit=1).items()), None)
+
+    @contextmanager
+    def writing(self) -> Iterator["Writer"]:
+        """One transaction, while nobody else changes an incident."""
+        with self.lock("incidents"), self.database.transaction() as connection:
+            yield Writer(self, connection)
+
+    def act(self, incident_id: str, action: Action) -> Update:
+        with self.writing() as writer:
+            update = action(self.find(incident_id))
+            writer.refuse_twin(update)
+            writer.save([update])
+        return update
+
+
+@dataclass(frozen=True)
+class Writer:
+    ledger: Ledger
+    connection: sa.Connection
+
+    def apply(self, findings: Findings) -> list[Update]:
+        own = incidents.c.origin == findings.origin
+        latest = {each.key.fingerprint: each for each in self.ledger.select(own, IS_UNRESOLVED)}
+        unmatched = {issue.key.fingerprint for issue in findings.issues} - set(latest)
+        for batch in batches(list(unmatched)):
+            ended = self.ledger.select(own, incidents.c.fingerprint.in_(batch))
+            latest |= {
+                each.key.fingerprint: each
+                for each in sorted(ended, key=lambda each: each.resolved_at or each.first_seen)
+            }
+        updates = list(lifecycle.advance(latest, findings))
+        self.save(updates)
+
+        counts_before = {incident.incident_id: _current_count(incident) for incident in latest.values()}
+        points = [
+            {
+                "incident_id": incident.incident_id,
+                "at": findings.observed_at,
+                "affected_row_count": _current_count(incident),
+            }
+            for incident in (update.incident for update in updates)
+            if counts_before.get(incident.incident_id) != _current_count(incident)
+        ]
+        if points:
+            self.connection.execute(observations.insert(), points)
+        return updates
+
+    def act_where_allowed(self, actions: Mapping[str, Action]) -> None:
+        """For what people did elsewhere, which may have been overtaken here."""
+        updates: list[Update] = []
+        for incident_id, incident in self.ledger.by_id(actions).items():
+            with suppress(NotAllowed):
+                update = actions[incident_id](incident)
+                self.refuse_twin(update, updates)
+                updates.append(update)
+        self.save(updates)
+
+    def refuse_twin(self, update: Update, unsaved: Sequence[Update] = ()) -> None:
+        if any(event.change is Change.REOPENED for event in update.events):
+            same_key = incidents.c.fingerprint == update.incident.key.fingerprint
+            twins = self.ledger.select(IS_UNRESOLVED, same_key, incidents.c.origin == update.incident.origin)
+            twins += [each.incident for each in unsaved if each.incident.key == update.incident.key]
+            if twins := [each for each in twins if each.status is not State.RESOLVED]:
+                raise NotAllowed(f"The same problem is already open as {twins[0].incident_id}.")
+
+    def save(self, updates: Sequence[Update]) -> None:
+        self.ledger.database.upsert(self.connection, incidents, [_row(update.incident) for update in updates])
+        rows = [
+            {name: value for name, value in asdict(event).items() if name != "event_id"}
+            for update in updates
+            for event in update.events
+        ]
+        if rows:
+            self.connection.execute(events.insert(), rows)
+
+    def add_scan(self, record: ScanRecord) -> None:
+        document = codec(ScanRecord).dump_json(record).decode()
+        self.connection.execute(
+            scans.insert().values(scan_id=record.scan_id, started_at=record.started_at, document=document)
+        )
+
+
+def _current_count(incident: Incident) -> int:
+    return 0 if incident.clean_since else incident.issue.affected_row_count
+
+
+def _row(incident: Incident) -> dict[str, Any]:
+    issue = incident.issue
+    return {
+        "incident_id": incident.incident_id,
+        "origin": incident.origin,
+        "fingerprint": issue.key.fingerprint,
+        "source_table": issue.key.source_table,
+        "field_name": issue.key.field_name,
+        "error_type": issue.key.error_type,
+        "status": incident.status,
+        "severity": issue.severity,
+        "severity_score": issue.severity_score,
+        "affected_row_count": issue.affected_row_count,
+        "first_seen": incident.first_seen,
+        "active_since": incident.active_since,
+        "deadline_severity": incident.deadline_severity,
+        "has_claim": incident.claim is not None,
+        "has_samples": bool(issue.samples),
+        "document": codec(Incident).dump_json(incident).decode(),
+    }

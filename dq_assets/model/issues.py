@@ -1,0 +1,68 @@
+"""Scored problems."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from dq_assets.model.keys import Key
+from dq_assets.model.rules import Severity, Tolerance
+from dq_assets.model.scans import Sample, Scan
+
+# An integer or a UUID in a text column. Nine digits could be a phone, card or social security number.
+OPAQUE_TEXT = re.compile(r"[1-9][0-9]{0,7}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class RuleMark:
+    """Enough of a failing rule to tell later whether the data was fixed or the rule was edited."""
+
+    constraint: str
+    tolerance: Tolerance
+    remembers: bool = False
+    """It fails until the data returns or a person accepts the change."""
+
+
+@dataclass(frozen=True)
+class Issue:
+    """One scored problem. Only `samples` and `sample_record_id` hold values read from rows."""
+
+    key: Key
+    severity: Severity
+    severity_score: float
+    detected_at: datetime
+    message: str
+    score_reason: str
+    affected_row_count: int = 0
+    checked_row_count: int | None = None
+    description: str = ""
+    failing_rows_sql: str | None = None
+    samples: tuple[Sample, ...] = ()
+    ids_are_opaque: bool = False
+    share_values: bool = False
+    owner: str = ""
+    notes: str = ""
+    sheet_rows: tuple[int, ...] = ()
+    failing_rules: tuple[RuleMark, ...] = ()
+    """Empty for a fault or a broken rule, which ends when it is no longer raised."""
+    is_limited: bool = False
+    """A `row_limit` applied, so only the latest rows were checked."""
+
+    @property
+    def sample_record_id(self) -> str | None:
+        return self.samples[0].record_id if self.samples else None
+
+    @property
+    def shareable_record_id(self) -> str | None:
+        is_opaque = self.ids_are_opaque or OPAQUE_TEXT.fullmatch(self.sample_record_id or "")
+        return self.sample_record_id if self.share_values or is_opaque else None
+
+    @property
+    def shareable_samples(self) -> tuple[Sample, ...]:
+        return self.samples if self.share_values else ()
+
+
+@dataclass(frozen=True)
+class ScoredScan:
+    scan: Scan
+    issues: tuple[Issue, ...]
+    """Worst first."""

@@ -1,0 +1,50 @@
+"""The flat, JSON-ready form of each value, under the names that commands, assets and the API all show."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from dq_assets.model import Issue, Key, Measurement
+
+Record = dict[str, Any]
+
+
+def iso(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).isoformat(timespec="seconds") if moment else None
+
+
+def _names(key: Key) -> Record:
+    return {"source_table": key.source_table, "field_name": key.field_name}
+
+
+def result_record(measurement: Measurement) -> Record:
+    return {
+        "row": measurement.rule.row,
+        **_names(measurement.key),
+        "rule_type": measurement.key.error_type,
+        "status": measurement.status.value,
+        "checked_row_count": measurement.checked_row_count,
+        "affected_row_count": measurement.affected_row_count,
+        "message": measurement.message,
+        "failing_rows_sql": measurement.failing_rows_sql,
+    }
+
+
+def issue_record(issue: Issue) -> Record:
+    return {
+        **_names(issue.key),
+        "error_type": issue.key.error_type,
+        "affected_row_count": issue.affected_row_count,
+        "severity": issue.severity.value,
+        "severity_score": issue.severity_score,
+        "sample_record_id": issue.sample_record_id,
+        "detected_at": iso(issue.detected_at),
+        "filter": issue.key.filter,
+        "checked_row_count": issue.checked_row_count,
+        "message": issue.message,
+        "score_reason": issue.score_reason,
+        "owner": issue.owner,
+        "sheet_rows": list(issue.sheet_rows),
+        "samples": [asdict(sample) for sample in issue.samples],
+        "failing_rows_sql": issue.failing_rows_sql,
+    }

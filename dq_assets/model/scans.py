@@ -1,0 +1,143 @@
+"""What a scan measured, and what it carries to the next one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from enum import StrEnum
+
+from dq_assets.model.keys import CHECK_ERROR, Key, digest
+from dq_assets.model.rules import Fault, Rule
+
+SAMPLE_SIZE = 5
+LONGEST_SAMPLE = 200
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    ERROR = "error"
+    EMPTY = "empty"
+    UNJUDGED = "unjudged"
+    """The rule has too little history to go by. That is no pass, and raises nothing."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    record_id: str | None
+    field_value: str | None
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What a rule about a period or an earlier state carries to its next scan. Each type reads only its own texts."""
+
+    baseline: Mapping[str, str] = field(default_factory=dict)
+    failing: Mapping[str, str] = field(default_factory=dict)
+    """What is wrong, by day, column or key."""
+    accepted: Mapping[str, str] = field(default_factory=dict)
+    last_day: date | None = None
+
+    def accept(self) -> "Memory":
+        return replace(self, failing={}, accepted={**self.accepted, **self.failing})
+
+
+def memory_name(key: Key, rule: Rule) -> str:
+    """Rules that share an incident each have their own memory, and an edited constraint starts afresh."""
+    return digest([key.fingerprint, "".join(rule.constraint.split())])
+
+
+@dataclass(frozen=True)
+class History:
+    """The memories of a ledger, by name, and the database that they are about."""
+
+    memories: Mapping[str, Memory] = field(default_factory=dict)
+    database: str | None = None
+
+
+NO_HISTORY = History()
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What the database answered for one rule. Only `samples` holds values read from rows."""
+
+    rule: Rule
+    key: Key
+    status: Status
+    message: str
+    description: str = ""
+    checked_row_count: int | None = None
+    affected_row_count: int | None = None
+    failing_rows_sql: str | None = None
+    samples: tuple[Sample, ...] = ()
+    ids_are_opaque: bool = False
+    """The record ids are integers, UUIDs or addresses, which say nothing of a row's content."""
+    base_score: float | None = None
+    """Set by table rules. Row rules are scored by their share."""
+    owner: str = ""
+    has_fault: bool = False
+    """An error or failure that one of the scan's faults already reports."""
+    is_personal: bool = False
+    """The affected rows hold personal data."""
+    figure: float | None = None
+    """For freshness, the age in hours. For volume, the change as a share of what was expected."""
+    due_at: datetime | None = None
+    """For freshness: the moment from which the data is late, unless more comes."""
+    memory: Memory | None = None
+    is_limited: bool = False
+    """A `row_limit` applied, so only the latest rows were checked."""
+    shares_values: bool = False
+    """Its rule has `share_values`, and no `pii` rule stands in the way."""
+
+
+@dataclass(frozen=True)
+class TableSummary:
+    source_table: str
+    row_count: int
+    seconds: float
+    columns: tuple[tuple[str, str], ...]
+    source_name: str
+    measured_at: datetime
+    """When its snapshot was taken, by the ledger's clock. Of two overlapping scans, the later snapshot counts."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    scan_id: str
+    started_at: datetime
+    database: str | None
+    """Names the watched database, whatever address reached it. None when it was not reached."""
+    measurements: tuple[Measurement, ...]
+    tables: tuple[TableSummary, ...]
+    faults: tuple[Fault, ...]
+    notices: tuple[str, ...]
+    stale: tuple[Key, ...]
+    only_tables: tuple[str, ...] | None
+    """The tables that had all their rules run. None for the whole sheet."""
+    left_out: tuple[Rule, ...] = ()
+    """The rules that a partial scan did not run, with their tables in the catalog's spelling."""
+
+    @property
+    def is_complete(self) -> bool:
+        """Everything that was asked for could be checked."""
+        return (
+            not self.stale
+            and all(measurement.status is not Status.ERROR for measurement in self.measurements)
+            and all(fault.key.error_type != CHECK_ERROR for fault in self.faults)
+        )
+
+
+class TriggerType(StrEnum):
+    SCHEDULE = "schedule"
+    IMPORT = "import_event"
+    MANUAL = "manual"
+    RECHECK = "recheck"
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """Why a scan ran."""
+
+    trigger_type: TriggerType = TriggerType.MANUAL
+    imports: tuple[tuple[str, int | None], ...] = ()
+    """Each imported table, with the rows that its loader reported."""

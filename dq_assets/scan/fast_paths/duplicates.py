@@ -1,0 +1,103 @@
+"""A fast path for `duplicate`: the pass returns a word for each key, and NumPy finds those that repeat.
+
+An integer is its own word. Any other key is hashed, so a repeat is only a candidate until PostgreSQL confirms it.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.slices import Slice
+from dq_assets.postgres.tables import Column, Kind
+from dq_assets.scan.fast_paths.keys import Allowance, Keys, KeySet, packed, place_of, repeated, unpack
+from dq_assets.scan.plan import Step
+from dq_assets.scan.sweep import Place, Probe
+
+MOST_CANDIDATES_LISTED = 50_000
+NEIGHBOURS = np.arange(-2, 3)
+MOST_BLOCKS_GUESSED = 0.25
+
+
+class Repeats(Probe):
+    def __init__(self, step: Step, allowance: Allowance) -> None:
+        super().__init__(step)
+        columns = step.row_check.shown
+        self._is_exact = len(columns) == 1 and columns[0].kind is Kind.INTEGER
+        self._word = columns[0].sql if self._is_exact else hash_of(columns)
+        self._key = f"int8send({self._word})"
+        self._allowance = allowance
+        self._keys: dict[Slice, Keys] = {}
+
+    def aggregates(self, among: Slice) -> Sequence[str]:
+        return () if self._allowance.has_refused(self) else (packed(self._key, self.step.judged_sql),)
+
+    def take(self, among: Slice, values: Sequence[Any]) -> None:
+        keys = self._keys[among] = unpack(values[0], words=1)
+        if not self._allowance.grant(self, keys.nbytes):
+            self._keys.clear()
+
+    def places(self, slices: Sequence[Slice], snapshot: Snapshot) -> Sequence[Place] | None:
+        if self._allowance.has_refused(self):
+            return None
+        candidates = repeated(list(self._keys.values()))
+        if not len(candidates):
+            return []
+        known, places = KeySet(candidates), []
+        likely_blocks: set[int] = set()
+        for among in slices:
+            keys = self._keys.pop(among)
+            if len(positions := np.flatnonzero(known.contains(keys))):
+                places.append(place_of(among, keys[positions], self._key, self.step.judged_sql))
+                if among.blocks and len(positions) < len(among.blocks):
+                    middles = among.blocks.start + positions * len(among.blocks) // len(keys)
+                    likely_blocks.update((middles[:, None] + NEIGHBOURS).clip(0).flat)
+        if self._is_exact:
+            return places
+        # If the rows are spread evenly, a few blocks hold all the candidates. The count shows whether they did.
+        all_blocks = sum(len(among.blocks or ()) for among in slices)
+        attempts = [likely_blocks, set()] if 0 < len(likely_blocks) < all_blocks * MOST_BLOCKS_GUESSED else [set()]
+        expected = sum(place.affected for place in places)
+        return places if any(self._confirmed(candidates, each, snapshot) == expected for each in attempts) else None
+
+    def _confirmed(self, candidates: Keys, blocks: set[int], snapshot: Snapshot) -> int:
+        """The candidates whose key really repeats, within these blocks if any are given."""
+        step, condition = self.step, self.step.judged_sql
+        if len(candidates) <= MOST_CANDIDATES_LISTED:
+            condition += f" AND {self._word} = ANY ({_array(candidates.view('>i8')[:, 0].tolist())})"
+        keys = [column.comparable for column in step.row_check.shown]
+        names = ", ".join(f"key_{index}" for index in range(len(keys)))
+        rows = f"SELECT {', '.join(keys)} FROM {step.scope.rows_sql} WHERE"
+        if blocks:
+            within = "ctid >= format('(%s,0)', dq_block)::tid AND ctid < format('(%s,0)', dq_block + 1)::tid"
+            # OFFSET and CASE leave the planner nothing but a scan of each block.
+            source = f"unnest({_array(sorted(blocks))}) AS dq_block, "
+            source += f"LATERAL ({rows} {within} AND CASE WHEN {condition} THEN true END OFFSET 0)"
+        else:
+            source = f"({rows} {condition})"
+        groups = f"SELECT count(*) FROM {source} AS dq_keys ({names}) GROUP BY {names} HAVING count(*) > 1"
+        sql = f"SELECT coalesce(sum(count), 0) FROM ({groups}) AS dq_groups"
+        return int(snapshot.query(sql, has_free_sql=step.target.has_free_sql)[0][0])
+
+
+def _array(numbers: Sequence[int]) -> str:
+    return f"'{{{','.join(map(str, numbers))}}}'::bigint[]"
+
+
+def hash_of(columns: Sequence[Column]) -> str:
+    """By the functions of PostgreSQL's own hash joins, which give equal values one hash under any collation."""
+
+    def part(seed: int, column: Column) -> str:
+        if column.type_name in ("text", "character varying"):
+            return f"hashtextextended({column.sql}, {seed})"
+        if column.kind is Kind.INTEGER:
+            # PostgreSQL's own hash folds a bigint to 32 bits, which large ids would often share.
+            return f"(hashint8extended({column.sql}, {seed}) # {column.sql})"
+        if column.kind is Kind.UUID:
+            return f"uuid_hash_extended({column.sql}, {seed})"
+        return f"hash_record_extended(ROW({column.comparable}), {seed})"
+
+    if len(columns) == 1:
+        return part(0, columns[0])
+    return f"({' # '.join(f'coalesce({part(seed, column)}, 0)' for seed, column in enumerate(columns, 1))})"

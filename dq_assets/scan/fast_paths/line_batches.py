@@ -1,0 +1,76 @@
+"""A fast path for regular expressions, which cost PostgreSQL far more to start than to run.
+
+The server joins a slice's values into lines and strikes out, in one go, those that surely pass.
+The rule's own condition judges the lines that are left.
+"""
+
+import re
+from collections.abc import Sequence
+
+from dq_assets.postgres.quoting import all_of, literal
+from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.slices import Slice
+from dq_assets.rules.types.format import PIECE
+from dq_assets.scan.fast_paths.common_values import Preview
+from dq_assets.scan.plan import Step
+from dq_assets.scan.sweep import Tally
+
+# Each run of passing lines starts the regex again, and on long values the start hardly counts.
+LEAST_PASSING = 0.85
+LONGEST_MEAN_BYTES = 80
+
+NEWLINE = r"E'\n'"
+# In PostgreSQL's newline-sensitive mode, a negated class never matches a line break.
+WITHIN_A_LINE = {r"\s": r"[^\S]", r"\D": r"[^\d]", r"\W": r"[^\w]", r"\A": "^", r"\Z": "$"}
+# Back references, escapes of several characters, and collating elements.
+NOT_UNDERSTOOD = re.compile(r"\\[^\WdwStry]|\[.*\[[.=].*|\(\?.+")
+GROUP_KINDS = (":", "=", "!")
+
+
+class LineBatch(Tally):
+    def __init__(self, step: Step, passing_lines: str) -> None:
+        super().__init__(step)
+        self._passing_lines = passing_lines
+
+    def aggregates(self, among: Slice) -> Sequence[str]:
+        step, check = self.step, self.step.row_check
+        column = check.shown[0].sql
+        kept = f" FILTER (WHERE {step.target.filter})" if step.target.filter else ""
+        lines = f"string_agg({column}, {NEWLINE}){kept}"
+        breaks = f"octet_length({lines}) - octet_length(replace({lines}, {NEWLINE}, ''))"
+        left = f"array_to_string(regexp_split_to_array({lines} || {NEWLINE}, {literal(self._passing_lines)}), '')"
+        values = f"unnest(trim_array(string_to_array({left} || '.', {NEWLINE}), 1)) AS dq_left ({column})"
+        # With more lines than values, some value holds a line break.
+        affected = f"""CASE WHEN {breaks} = count({column}){kept} - 1
+            THEN (SELECT count(*) FROM {values} WHERE {check.broken})
+            ELSE (SELECT count(*) FROM {step.scope.rows_sql}
+                  WHERE {all_of(among.sql, f"{column} IS NOT NULL", step.failing_sql)}) END"""
+        judges_nulls = check.judged != check.shown[0].is_not_null
+        nulls = f"count(*) FILTER (WHERE {column} IS NULL AND {step.failing_sql})"
+        return (affected, nulls) if judges_nulls else (affected,)
+
+
+def in_line_batches(step: Step, seen: Preview, snapshot: Snapshot) -> LineBatch | None:
+    pattern = step.row_check.sure_pass
+    if not pattern or seen.passing < LEAST_PASSING * seen.rows or seen.mean_bytes > LONGEST_MEAN_BYTES:
+        return None
+    lines = passing_lines(pattern, snapshot)
+    return LineBatch(step, lines) if lines else None
+
+
+def passing_lines(pattern: str, snapshot: Snapshot) -> str | None:
+    """A regex for a run of whole lines that each match `pattern`. None if a match might reach past its line."""
+    body = pattern.removeprefix("(?i)")
+    flags = "(?n)" if body == pattern else "(?in)"
+    pieces = [WITHIN_A_LINE.get(piece, piece) for piece in PIECE.findall(body)]
+    if body.startswith("***") or "\n" in body or any(map(NOT_UNDERSTOOD.fullmatch, pieces)):
+        return None
+    tests = [f"{NEWLINE} ~ {literal(flags + piece)}" for piece in set(pieces) if piece.startswith("[")]
+    if tests and snapshot.query(f"SELECT {' OR '.join(tests)}")[0][0]:
+        return None
+    for index, piece in enumerate(pieces):
+        if piece == "(" and pieces[index + 1] != "?":
+            pieces[index] = "(?:"
+        elif piece == "(" and pieces[index + 2] not in GROUP_KINDS:
+            return None
+    return rf"{flags}^(?:.*(?:{''.join(pieces)}).*\n)+"

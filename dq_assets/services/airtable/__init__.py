@@ -1,0 +1,1 @@
+"""Airtable: the log of incidents, the sources and the weekly rows."""

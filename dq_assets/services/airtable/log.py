@@ -1,0 +1,230 @@
+"""Airtable's `IssuesLog`: one row an incident. Only changes are written, and never over a person's edit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from dq_assets.incidents.incident import HAND_ORIGIN, Incident
+from dq_assets.ledger.shelf import batches
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.records import Record, iso
+from dq_assets.model.wording import shorten
+from dq_assets.services.airtable.client import RECORDS_A_CALL, AirtableClient, error_type
+from dq_assets.services.airtable.edits import absorb
+from dq_assets.services.airtable.sources import stamp_sources
+from dq_assets.services.delivery import FAILURES_BEFORE_GIVING_UP, Service, for_each, standings
+from dq_assets.services.http import ServiceError
+from dq_assets.services.receipts import Row, log_shape, log_shelf, moved_tickets, row_shelf, ticket_shelf, ticket_urls
+
+if TYPE_CHECKING:
+    from pyairtable.api.types import RecordDict
+
+TABLE = "IssuesLog"
+# Rows that we have finished with stay unread, so that a long log costs no more calls than a short one.
+STILL_OF_INTEREST = "OR({status}!='Resolved',AND(NOT({resolved_at}),{incident_id}!=''))"
+IDS_A_FORMULA = 100
+TICKET_FIELDS = {"jira_ticket_url", "jira_status"}
+RESOLUTION_FIELDS = {"resolved_at", "resolution_time_hours"}
+# These drift as a table grows. They are written along with a change, and are not one themselves.
+INCIDENTAL_FIELDS = {"message", "sample_record_id"}
+OPTIONAL_FIELD = "message"
+
+Fields = dict[str, Any]
+
+
+class AirtableLog(Service):
+    name = "airtable"
+    title = "Airtable"
+    # Each try spends some of a small monthly quota.
+    longest_backoff = timedelta(hours=4)
+
+    def __init__(self, workspace: Workspace, *, reads_whole_log: bool = False) -> None:
+        super().__init__(workspace)
+        self._filter = {} if reads_whole_log else {"formula": STILL_OF_INTEREST}
+        self._shelf = row_shelf(workspace)
+        self._has_pulled = False
+        self._created: set[str] = set()
+
+    @cached_property
+    def client(self) -> AirtableClient:
+        return AirtableClient(self.settings, self.workspace.timer)
+
+    def pull(self) -> None:
+        from pyairtable.formulas import EQ, OR, RECORD_ID, Field
+
+        standing = standings(self.ledger).get(self.name)
+        expected = self._with_moved(self.ledger.unresolved_or_changed(standing.through_event if standing else 0))
+        records = self.client.read(TABLE, **self._filter)
+        present = {record["id"] for record in records}
+        rows = self._shelf.many(incident.incident_id for incident in expected)
+        unseen = [
+            EQ(RECORD_ID(), row.record_id) if each.origin == HAND_ORIGIN else EQ(Field("incident_id"), each.incident_id)
+            for each in (expected if self._filter else ())
+            if (row := rows.get(each.incident_id)) and row.record_id not in present
+        ]
+        for batch in batches(unseen, IDS_A_FORMULA):
+            records += self.client.read(TABLE, formula=OR(*batch))
+        absorb(self.workspace, records, expected)
+        self._has_pulled = True
+
+    def push(self, incidents: Sequence[Incident], after_event: int) -> None:
+        moved = moved_tickets(self.workspace).all()
+        changes = self._changes(self._with_moved(incidents))
+        if not self._has_pulled and any(
+            fields.keys() - TICKET_FIELDS - INCIDENTAL_FIELDS for fields in changes.values()
+        ):
+            self.pull()
+            changes = self._changes(self._with_moved(self.ledger.unresolved_or_changed(after_event)))
+        rows = self._shelf.many(changes)
+        groups = [
+            [name for name in changes if bool(rows.get(name, Row()).record_id) is exists] for exists in (False, True)
+        ]
+        for_each(
+            (batch for group in groups for batch in batches(group, RECORDS_A_CALL)),
+            lambda batch: self._write_or_isolate({name: changes[name] for name in batch}),
+        )
+        moved_tickets(self.workspace).remove(*moved)
+        if self._created and log_shape(self.workspace).table_id is None:
+            self._learn_table_id()
+        stamp_sources(self.workspace, self.client)
+
+    def is_behind(self) -> bool:
+        """Counts and scores wait for the next run: late data is rechecked too often for the quota."""
+        changes = self._changes(self._with_moved(self.ledger.unresolved()))
+        return any(fields.keys() & {"status", *TICKET_FIELDS} for fields in changes.values())
+
+    def _with_moved(self, incidents: Sequence[Incident]) -> list[Incident]:
+        moved = moved_tickets(self.workspace).all().keys() - {incident.incident_id for incident in incidents}
+        return [*incidents, *self.ledger.by_id(moved).values()]
+
+    def rows(self, incidents: Sequence[Incident]) -> list[Record]:
+        rows, wanted = self._shelf.many(each.incident_id for each in incidents), self._wanted(incidents)
+        return [
+            {
+                "airtable_record_id": rows.get(name, Row()).record_id,
+                **fields,
+                "incident_status": fields.get("status"),
+                "status": "Updated" if name in rows and name not in self._created else "Open",
+            }
+            for name, fields in wanted.items()
+        ]
+
+    def _wanted(self, incidents: Sequence[Incident]) -> dict[str, Fields]:
+        urls = ticket_urls(self.workspace, incidents)
+        tickets = ticket_shelf(self.workspace).many(urls)
+        wanted = {}
+        for incident in incidents:
+            name, issue = incident.incident_id, incident.issue
+            wanted[name] = {
+                "incident_id": name,
+                "source_table": issue.key.source_table,
+                "field_name": issue.key.field_name or None,
+                "error_type": issue.key.error_type,
+                "affected_row_count": issue.affected_row_count,
+                "severity": issue.severity.value,
+                "severity_score": issue.severity_score,
+                "sample_record_id": issue.shareable_record_id,
+                "detected_at": iso(incident.first_seen),
+                "detected_date": self.workspace.local(incident.first_seen).date().isoformat(),
+                "status": incident.status.value.title(),
+                "jira_ticket_url": urls.get(name),
+                "jira_status": tickets[name].status if name in tickets else None,
+                "resolved_at": iso(incident.resolved_at),
+                "resolution_time_hours": incident.resolution_time_hours,
+                "message": shorten(issue.message, 10_000),
+            }
+        return wanted
+
+    def _changes(self, incidents: Sequence[Incident]) -> dict[str, Fields]:
+        rows, wanted = self._shelf.many(each.incident_id for each in incidents), self._wanted(incidents)
+        changes = {}
+        for incident in incidents:
+            row = rows.get(incident.incident_id, Row())
+            # While a claim waits for its check, the status stays as the person set it.
+            left_alone = {*row.theirs, *(["status"] if incident.claim and row.record_id else [])}
+            if row.sent.get("status") == "Resolved" and incident.needs_attention and not incident.claim:
+                left_alone -= RESOLUTION_FIELDS
+            fields = {
+                name: value
+                for name, value in wanted[incident.incident_id].items()
+                if name not in left_alone and value != row.sent.get(name)
+            }
+            if incident.origin == HAND_ORIGIN:
+                # The row is its author's. Filling in an old log would also spend a month's quota.
+                fields = {"status": fields["status"]} if "status" in fields and row.record_id else {}
+            if fields.keys() - INCIDENTAL_FIELDS:
+                changes[incident.incident_id] = fields
+        return changes
+
+    def _write_or_isolate(self, changes: dict[str, Fields]) -> None:
+        """Airtable refuses a whole request for one bad record."""
+        try:
+            self._write(changes)
+        except ServiceError as error:
+            if error_type(error) == "UNKNOWN_FIELD_NAME" and log_shape(self.workspace).has_message:
+                self._write(changes, with_message=False)
+                self._learn(has_message=False)
+            elif error.status == 422 and not error.is_fatal and len(changes) > 1:
+                self._write_singly(changes)
+            else:
+                raise
+
+    def _write_singly(self, changes: dict[str, Fields]) -> None:
+        refused = []
+
+        def write(name: str) -> None:
+            try:
+                self._write({name: changes[name]})
+            except ServiceError as error:
+                refused.append(name)
+                # Then the fault is the table's, and trying every row would spend the quota.
+                raise replace(error, is_fatal=error.is_fatal or len(refused) >= FAILURES_BEFORE_GIVING_UP) from None
+
+        for_each(changes, write)
+
+    def _write(self, changes: dict[str, Fields], *, with_message: bool = True) -> None:
+        if not (with_message and log_shape(self.workspace).has_message):
+            changes = {name: _without(fields, OPTIONAL_FIELD) for name, fields in changes.items()}
+        rows = dict.fromkeys(changes, Row()) | self._shelf.many(changes)
+        self._shelf.put_many({name: replace(rows[name], pending=fields) for name, fields in changes.items()})
+        table = self.client.base.table(TABLE)
+        is_new = not any(row.record_id for row in rows.values())
+        records: list[Any] = [
+            {"fields": fields} if is_new else {"id": rows[name].record_id, "fields": fields}
+            for name, fields in changes.items()
+        ]
+
+        def send() -> list[RecordDict]:
+            if is_new:
+                return table.batch_upsert(records, ["incident_id"], typecast=True)["records"]
+            return table.batch_update(records, typecast=True)
+
+        written = {}
+        for (name, fields), record in zip(changes.items(), self.client.call(send), strict=True):
+            row = rows[name]
+            # Fields that are still blank are watched too, since a person may fill them first.
+            watched = {*fields, *((TICKET_FIELDS | RESOLUTION_FIELDS) - row.seen.keys())}
+            seen = {field: record["fields"].get(field) for field in watched}
+            theirs = tuple(field for field in row.theirs if field not in fields)
+            written[name] = Row(record["id"], row.sent | fields, row.seen | seen, {}, theirs)
+        self._shelf.put_many(written)
+        self._created.update(changes if is_new else ())
+
+    def _learn_table_id(self) -> None:
+        """A link to a row needs it. Asked once: without the schema scope, links open the base."""
+        try:
+            self._learn(table_id=self.client.call(self.client.base.table(TABLE).schema).id)
+        except ServiceError as error:
+            if not error.retryable:
+                self._learn(table_id="")
+
+    def _learn(self, **found: Any) -> None:
+        log_shelf(self.workspace).put(self.settings.airtable_base_id, replace(log_shape(self.workspace), **found))
+
+
+def _without(fields: Fields, name: str) -> Fields:
+    return {other: value for other, value in fields.items() if other != name}

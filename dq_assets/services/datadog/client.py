@@ -1,0 +1,163 @@
+"""Datadog: the weekly gauges and their dashboard. Its client hides errors, so each reply must prove itself."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import fields
+from datetime import datetime, timedelta
+from typing import Any
+
+from datadog.api.exceptions import HTTPError
+
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.reports.weekly import Figures
+from dq_assets.reports.weeks import Week
+from dq_assets.services.http import ServiceClient, ServiceError
+
+# Older points are answered with 202 and dropped, unless historical ingestion is on for their metric.
+OLDEST_POINT = timedelta(minutes=55)
+OLDEST_HISTORICAL_POINT = timedelta(days=450)
+HISTORICAL = "v2/metrics/historical-metrics-configurations"
+METRICS = tuple(field.name for field in fields(Figures))
+CHARTS = {
+    "Detected and resolved": ("total_detected", "resolved_count"),
+    "Detected by severity": ("critical_count", "high_count", "moderate_count", "low_count"),
+    "Backlog": ("open_count", "carry_over_count", "muted_count"),
+    "Resolved within SLA": ("resolved_count", "resolved_within_sla"),
+    "Average hours to resolve": ("avg_resolution_hours",),
+    "Reopened and retired": ("reopened_count", "retired_count"),
+    "Detected by table": ("issues_by_source",),
+}
+DASHBOARDS_A_PAGE = 100
+# Otherwise the client swallows the status of a refusal.
+EVERY_STATUS = list(range(200, 500))
+
+
+class Datadog(ServiceClient):
+    title = "Datadog"
+    credentials = "DQ_DATADOG_API_KEY and DQ_DATADOG_APP_KEY at DQ_DATADOG_SITE"
+
+    def __init__(self, workspace: Workspace, api: Any) -> None:
+        """`api` is the HTTP API of dagster-datadog's client. Its other methods send UDP that nobody may hear."""
+        super().__init__(workspace.timer)
+        self._settings = workspace.settings
+        self._api = api
+        self._historical: dict[str, bool] = {}
+        # Process-wide, and with no setting of their own.
+        api._timeout, api._max_retries = workspace.settings.http_timeout_seconds, 0
+
+    def push(self, week: Week, figures: Figures) -> tuple[bool, str]:
+        """Whether Datadog keeps the figures, and what there is to say about that."""
+        now, stamp, note = self.timer.now(), week.end, ""
+        if now - week.end > OLDEST_HISTORICAL_POINT:
+            return False, "Not sent to Datadog, which keeps 15 months."
+        if now - week.end > OLDEST_POINT and not self.takes_old_points(
+            {each["metric"] for each in self._series(figures, stamp)}
+        ):
+            if week != Week.last_finished(now, week.timezone):
+                return False, "Not sent: Datadog drops old points until `dq setup --historical-metrics` is run."
+            stamp, note = now, "Sent to Datadog late, so it shows at the time of sending."
+        self._request("POST", "v1/series", proof="status", body={"series": self._series(figures, stamp)})
+        return True, note
+
+    def takes_old_points(self, metrics: Iterable[str]) -> bool:
+        return bool(self._settings.datadog_app_key) and all(map(self._is_historical, sorted(metrics)))
+
+    def enable_historical_ingestion(self) -> list[str]:
+        """The metrics that Datadog does not know yet, for which it cannot be turned on."""
+        unknown = []
+        for name in METRICS:
+            body = {"data": {"id": self._metric(name), "type": "historical_metrics_configurations"}}
+            try:
+                self._request("POST", HISTORICAL, proof="data", body=body)
+            except ServiceError as error:
+                if error.status != 404:
+                    raise
+                unknown.append(self._metric(name))
+        return unknown
+
+    def validate(self) -> None:
+        self._request("GET", "v1/validate", proof="valid")
+
+    def find_dashboard(self) -> str | None:
+        start = 0
+        while True:
+            page = self._request("GET", "v1/dashboard", proof="dashboards", count=DASHBOARDS_A_PAGE, start=start)
+            found = next((str(each["id"]) for each in page if each["title"] == self._dashboard_title), None)
+            if found or len(page) < DASHBOARDS_A_PAGE:
+                return found
+            start += len(page)
+
+    def create_dashboard(self) -> str:
+        widgets = [{"definition": self._chart(title, names)} for title, names in CHARTS.items()]
+        body = {"title": self._dashboard_title, "layout_type": "ordered", "widgets": widgets}
+        return str(self._request("POST", "v1/dashboard", proof="id", body=body, is_repeatable=False))
+
+    @property
+    def _dashboard_title(self) -> str:
+        return f"Data quality, week by week ({self._settings.datadog_namespace})"
+
+    def _metric(self, name: str) -> str:
+        return f"{self._settings.datadog_namespace}.{name}"
+
+    def _is_historical(self, metric: str) -> bool:
+        if metric not in self._historical:
+            try:
+                self._historical[metric] = bool(self._request("GET", f"{HISTORICAL}/{metric}", proof="data"))
+            except ServiceError as error:
+                if error.retryable:
+                    raise
+                self._historical[metric] = False
+        return self._historical[metric]
+
+    def _series(self, figures: Figures, stamp: datetime) -> list[dict[str, Any]]:
+        by_tag: Counter[str] = Counter()
+        for table, count in figures.issues_by_source.items():
+            # Cleaned as Datadog would, so that two names which become one are added up and not overwritten.
+            by_tag["source_table:" + (re.sub(r"[^\w./-]+", "_", table.lower()).strip("_")[:180] or "other")] += count
+        values: list[tuple[str, list[str], float]] = [(name, [], value) for name, value in figures.numbers().items()]
+        values += [("issues_by_source", [tag], count) for tag, count in by_tag.items()]
+        return [
+            {"metric": self._metric(name), "type": "gauge", "points": [[int(stamp.timestamp()), value]], "tags": tags}
+            for name, tags, value in values
+        ]
+
+    def _chart(self, title: str, names: tuple[str, ...]) -> dict[str, Any]:
+        grouping = " by {source_table}" if names == ("issues_by_source",) else ""
+        queries = [
+            {"data_source": "metrics", "name": name, "query": f"max:{self._metric(name)}{{*}}{grouping}"}
+            for name in names
+        ]
+        request = {
+            "queries": queries,
+            "formulas": [{"formula": name} for name in names],
+            "response_format": "timeseries",
+        }
+        return {"type": "timeseries", "title": title, "time": {"live_span": "6mo"}, "requests": [request]}
+
+    def _request(self, method: str, path: str, *, proof: str, is_repeatable: bool = True, **options: Any) -> Any:
+        """The field of the reply that shows it was accepted."""
+        version, _, route = path.partition("/")
+        submit = self._api.api_client.APIClient.submit
+
+        def attempt() -> Any:
+            reply = submit(method, route, version, suppress_response_errors_on_codes=EVERY_STATUS, **options)
+            if not isinstance(reply, tuple):
+                raise ServiceError("Datadog could not be reached.", retryable=True, is_uncertain=True, is_fatal=True)
+            body, response = reply
+            if not response.ok:
+                raise self.refusal(401 if response.status_code == 403 else response.status_code, response.headers, body)
+            if body[proof] in (False, "error"):
+                raise ValueError(proof)
+            return body[proof]
+
+        return self.call(attempt, is_repeatable=is_repeatable)
+
+    def reason_in(self, body: Any) -> str:
+        errors = body.get("errors", "") if isinstance(body, dict) else ""
+        return " ".join(map(str, errors)) if isinstance(errors, list) else str(errors)
+
+    def translate(self, error: Exception) -> ServiceError:
+        if isinstance(error, HTTPError) and (status := re.search(r"\b[345]\d\d\b", str(error))):
+            return self.refusal(int(status.group()), {}, None)
+        return super().translate(error)

@@ -1,0 +1,1 @@
+"""Email: a message for each change of status."""

@@ -1,0 +1,1 @@
+"""The heartbeat URL, which tells something outside that checks still run."""

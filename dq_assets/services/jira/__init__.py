@@ -1,0 +1,1 @@
+"""Jira: a ticket for each serious incident."""

@@ -1,0 +1,206 @@
+"""Jira's wire, for Cloud and for Data Center."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from jira import JIRA
+
+from dq_assets.ledger.shelf import batches
+from dq_assets.model.timer import Timer
+from dq_assets.model.wording import keyword
+from dq_assets.services.http import ServiceClient, ServiceError
+from dq_assets.settings import Settings
+
+FIELDS = ["status", "resolution", "labels"]
+NAMES_A_SEARCH = 50
+DONE = "done"
+DECLINED = ("wont", "willnot", "declin", "reject", "cancel", "notplanned", "invalid", "obsolete", "duplicate")
+# A project's screen may lack these, and a ticket without them beats none.
+DISPENSABLE = {"priority", "assignee"}
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A ticket as Jira has it."""
+
+    ticket_id: str
+    key: str
+    category: str
+    status: str
+    is_declined: bool
+    labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, raw: Mapping[str, Any]) -> "Remote":
+        fields = raw["fields"]
+        status, resolution = fields["status"], (fields.get("resolution") or {}).get("name", "")
+        is_declined = _declines(status["name"]) or _declines(resolution)
+        labels = tuple(fields.get("labels") or ())
+        return cls(str(raw["id"]), raw["key"], status["statusCategory"]["key"], status["name"], is_declined, labels)
+
+
+class JiraClient(ServiceClient):
+    title = "Jira"
+    credentials = "DQ_JIRA_TOKEN (on Jira Cloud, with DQ_JIRA_EMAIL)"
+    seconds_between_calls = 0.025
+
+    def __init__(self, settings: Settings, timer: Timer) -> None:
+        super().__init__(timer)
+        self._settings = settings
+        self._refused_fields: set[str] = set()
+        self._assignees: dict[str, dict[str, str] | None] = {}
+
+    @cached_property
+    def jira(self) -> JIRA:
+        settings, token = self._settings, self._settings.jira_token.get_secret_value()
+        auth: dict[str, Any] = (
+            {"basic_auth": (settings.jira_email, token)} if settings.jira_email else {"token_auth": token}
+        )
+        try:
+            jira = self.call(
+                lambda: JIRA(
+                    settings.jira_url, max_retries=0, logging=False, timeout=settings.http_timeout_seconds, **auth
+                )
+            )
+            # Bad credentials make a search look empty and a ticket look deleted. Only this call says 401.
+            self.call(jira.myself)
+        except ServiceError as error:
+            raise replace(error, is_fatal=True, is_uncertain=False, status=None) from None
+        return jira
+
+    @property
+    def is_cloud(self) -> bool:
+        return self.jira.deploymentType == "Cloud"
+
+    def get(self, path: str, **parameters: Any) -> Any:
+        """For what the client does not wrap, or refuses to do on Cloud."""
+        return self.call(partial(self.jira._get_json, path, parameters))
+
+    def search(self, condition: str) -> list[Remote]:
+        jira, query = self.jira, f"project = {jql_text(self._settings.jira_project_key)} AND {condition}"
+        return self.call(
+            lambda: [Remote.of(each.raw) for each in jira.search_issues(query, maxResults=False, fields=list(FIELDS))]
+        )
+
+    def labelled(self, labels: Sequence[str], condition: str = "") -> list[Remote]:
+        return [
+            remote
+            for batch in batches(list(labels), NAMES_A_SEARCH)
+            for remote in self.search(f"labels in ({', '.join(map(jql_text, batch))}){condition}")
+        ]
+
+    def fetch(self, ticket_id: str) -> Remote | None:
+        """None if it was deleted, or is hidden from us."""
+        jira = self.jira
+        try:
+            return self.call(lambda: Remote.of(jira.issue(ticket_id, fields=",".join(FIELDS)).raw))
+        except ServiceError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def glance(self, ticket_ids: Sequence[str]) -> dict[str, Remote]:
+        """Many at once. It may leave some out or, on Data Center, be out of date: `fetch` has the last word."""
+        jira = self.jira
+        found: list[Remote] = []
+        for batch in batches(list(ticket_ids), NAMES_A_SEARCH):
+            try:
+                if self.is_cloud:
+                    body = {"issueIdsOrKeys": batch, "fields": FIELDS}
+                    reply = self.call(partial(jira._get_json, "issue/bulkfetch", body, use_post=True))
+                    found += map(Remote.of, reply.get("issues", ()))
+                else:
+                    found += self.search(f"id in ({', '.join(batch)})")
+            except ServiceError as error:
+                if error.status not in (400, 404):
+                    raise
+        return {remote.ticket_id: remote for remote in found}
+
+    def create(self, fields: dict[str, Any]) -> Remote:
+        jira = self.jira
+
+        def send() -> Remote:
+            wanted = {name: value for name, value in fields.items() if name not in self._refused_fields}
+            made = jira.create_issue(wanted, prefetch=False)
+            return Remote(str(made.id), made.key, "new", "Created", False, ())
+
+        try:
+            return self.call(send, is_repeatable=False)
+        except ServiceError as error:
+            refused = set(_field_errors(error.body)) & DISPENSABLE & fields.keys() - self._refused_fields
+            if not refused:
+                raise
+            self._refused_fields |= refused & {"priority"}
+            return self.create({name: value for name, value in fields.items() if name not in refused})
+
+    def set_priority(self, ticket_id: str, priority: str) -> None:
+        jira = self.jira
+        try:
+            self.call(lambda: jira.issue(ticket_id, fields="priority").update(fields={"priority": {"name": priority}}))
+        except ServiceError as error:
+            if error.status not in (400, 403):
+                raise
+
+    def comment(self, ticket_id: str, body: str) -> str:
+        jira = self.jira
+        return self.call(lambda: str(jira.add_comment(ticket_id, body).id), is_repeatable=False)
+
+    def find_comment(self, ticket_id: str, marker: str) -> str | None:
+        start = 0
+        while comments := (page := self.get(f"issue/{ticket_id}/comment", startAt=start)).get("comments"):
+            if found := next((each["id"] for each in comments if marker in each["body"]), None):
+                return str(found)
+            start += len(comments)
+            if start >= page.get("total", 0):
+                break
+        return None
+
+    def move(self, ticket_id: str, categories: Sequence[str]) -> tuple[str, str] | None:
+        """Takes the first way into one of these categories. Gives the category and status reached, if any."""
+        offered = self.get(f"issue/{ticket_id}/transitions", expand="transitions.fields").get("transitions", [])
+        ways = [each for category in categories for each in offered if each["to"]["statusCategory"]["key"] == category]
+        way = next((each for each in ways if not _declines(each["to"]["name"])), None)
+        if way is None:
+            return None
+        fields, resolution = {}, way.get("fields", {}).get("resolution", {})
+        if resolution.get("required"):
+            names = [each["name"] for each in resolution.get("allowedValues", ()) if not _declines(each["name"])]
+            fields["resolution"] = {"name": next((name for name in ("Done", "Fixed", *names) if name in names), "Done")}
+        self.call(partial(self.jira.transition_issue, ticket_id, way["id"], fields=fields), is_repeatable=False)
+        return way["to"]["statusCategory"]["key"], way["to"]["name"]
+
+    def assignee(self, owner: str) -> dict[str, str] | None:
+        """Only a user whose address or name is exactly the owner's. A guess would hand the ticket to a stranger."""
+        wanted = owner.split(",")[0].strip().removeprefix("@").casefold()
+        if wanted and wanted not in self._assignees:
+            parameter, id_field = ("query", "accountId") if self.is_cloud else ("username", "name")
+            users = []
+            with suppress(ServiceError):
+                users = self.get("user/search", **{parameter: wanted})
+            names = ("emailAddress", "displayName", id_field)
+            exact = [user for user in users if wanted in (str(user.get(name, "")).casefold() for name in names)]
+            # Cloud hides most addresses, but still finds a user by one.
+            hidden = [user for user in users if "@" in wanted and not user.get("emailAddress")]
+            found = exact or hidden
+            self._assignees[wanted] = {id_field: found[0][id_field]} if len(found) == 1 else None
+        return self._assignees.get(wanted)
+
+    def reason_in(self, body: Any) -> str:
+        general = body.get("errorMessages", []) if isinstance(body, dict) else []
+        return " ".join([*map(str, general), *(f"{name}: {text}" for name, text in _field_errors(body).items())])
+
+
+def jql_text(value: str) -> str:
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _field_errors(body: Any) -> dict[str, str]:
+    errors = body.get("errors") if isinstance(body, dict) else None
+    return errors if isinstance(errors, dict) else {}
+
+
+def _declines(name: str) -> bool:
+    return any(word in keyword(name) for word in DECLINED)

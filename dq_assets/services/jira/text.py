@@ -1,0 +1,81 @@
+"""What tickets and comments say, in Jira's wiki markup. Anything that a person typed sits in a noformat block."""
+
+import re
+
+from dq_assets.incidents.incident import SYSTEM, Change, Event, Incident
+from dq_assets.model.records import iso
+from dq_assets.model.wording import one_line, percent, shorten
+
+LONGEST_SUMMARY = 255
+LONGEST_LABEL = 255
+LONGEST_QUERY = 16_000
+
+OPENINGS = {
+    Change.WORSENED: "This got worse.",
+    Change.REOPENED: "This is open again.",
+    Change.RESOLVED: "This is resolved.",
+    Change.RETIRED: "This is no longer checked. It does not count as a fix.",
+    Change.MUTED: "This is muted, and still measured.",
+    Change.REACTIVATED: "This is open again.",
+    Change.STILL_FAILING: "This was marked as fixed, but the check still fails.",
+    Change.NOTED: "A note was added.",
+}
+
+
+def summary(incident: Incident) -> str:
+    key = incident.key
+    tail = f" — {shorten(key.error_type, 60)} ({incident.issue.affected_row_count} rows)"
+    return shorten(one_line(f"[DQ] {key.subject}"), LONGEST_SUMMARY - len(tail)) + tail
+
+
+def label(text: str) -> str:
+    return re.sub(r"\s+", "_", text)[:LONGEST_LABEL]
+
+
+def description(incident: Incident, links: dict[str, str | None]) -> str:
+    issue = incident.issue
+    facts = {
+        "source_table": issue.key.source_table,
+        "field_name": issue.key.field_name,
+        "error_type": issue.key.error_type,
+        "filter": issue.key.filter,
+        "affected_row_count": str(issue.affected_row_count),
+        "share_of_rows": percent(issue.affected_row_count, issue.checked_row_count) if issue.checked_row_count else "",
+        "severity": issue.severity.value,
+        "severity_score": f"{issue.severity_score} ({issue.score_reason})",
+        "sample_record_id": issue.shareable_record_id,
+        "detected_at": iso(incident.first_seen),
+        "owner": issue.owner,
+        "sheet_row": ", ".join(map(str, issue.sheet_rows)),
+        "incident_id": incident.incident_id,
+    }
+    query = issue.failing_rows_sql or ""
+    sections = {
+        "What is wrong": shorten(issue.message, 2000),
+        "How to fix it": shorten(issue.notes, 3000),
+        "Details": "\n".join(f"{name}: {shorten(one_line(value), 300)}" for name, value in facts.items() if value),
+        "Samples": "\n".join(f"{each.record_id or '-'}: {each.field_value}" for each in issue.shareable_samples)[:3000],
+        "The failing rows": query if len(query) <= LONGEST_QUERY else f"dq rows {incident.incident_id}",
+    }
+    parts = [f"h3. {title}\n{_verbatim(text)}" for title, text in sections.items() if text]
+    parts += [f"[{title}|{url}]" for title, url in links.items() if url]
+    return "\n\n".join([*parts, "This ticket closes by itself when the check passes."])
+
+
+def marker(event: Event) -> str:
+    return f"(dq event {event.incident_id.removeprefix('inc-')}.{event.event_id})"
+
+
+def comment(event: Event) -> str:
+    opening = OPENINGS[event.change]
+    if event.change is Change.WORSENED:
+        opening += f" It is now {event.severity}."
+    if event.resolution_time_hours is not None:
+        opening += f" It took {event.resolution_time_hours:g} hours."
+    detail = event.note if event.actor == SYSTEM else f"{event.actor}: {event.note}".removesuffix(": ")
+    return "\n".join(part for part in (opening, detail and _verbatim(shorten(detail, 10_000)), marker(event)) if part)
+
+
+def _verbatim(text: str) -> str:
+    broken = re.sub(r"(?i)\{(noformat)", "{\N{ZERO WIDTH SPACE}\\1", text)
+    return f"{{noformat}}\n{broken}\n{{noformat}}"

@@ -1,0 +1,1 @@
+"""PagerDuty: an alert for each Critical incident."""

@@ -1,0 +1,1 @@
+"""The sheet of rules, in Google Sheets or in a file."""

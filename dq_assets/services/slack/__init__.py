@@ -1,0 +1,1 @@
+"""Slack: summaries, the digest and alarms."""

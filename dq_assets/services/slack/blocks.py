@@ -1,0 +1,81 @@
+"""Block Kit messages that keep within Slack's limits, and in which users' text stays text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dq_assets.model.wording import one_line, shorten
+
+LONGEST_LIST = 2500
+# Slack refuses about 13,000 characters across a message's blocks.
+LONGEST_MESSAGE = 10_000
+LONGEST_HEADER = 150
+
+Block = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    """For notifications. Already escaped."""
+    blocks: tuple[Block, ...]
+
+    def as_markdown(self) -> str:
+        texts = (block.get("text") or block["elements"][0] for block in self.blocks)
+        return "\n\n".join(text["text"].replace("\n", "  \n") for text in texts)
+
+
+def escape(text: str, limit: int = 200) -> str:
+    """Cut before it is escaped, so never inside an entity."""
+    return shorten(one_line(text), limit).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def code(text: str, limit: int = 80) -> str:
+    """`*`, `_` and `~` have no escape, but do nothing between backticks."""
+    return "`" + escape(text.replace("`", "'"), limit) + "`"
+
+
+def link(url: str, label: str) -> str:
+    return f"<{escape(url, 2000).replace('|', '%7C')}|{escape(label)}>"
+
+
+def header(text: str) -> Block:
+    return {"type": "header", "text": {"type": "plain_text", "text": shorten(text, LONGEST_HEADER)}}
+
+
+def section(markup: str) -> Block:
+    return {"type": "section", "text": _markup(markup)}
+
+
+def footer(markup: str) -> Block:
+    return {"type": "context", "elements": [_markup(markup)]}
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    items: Sequence[str]
+    is_inline: bool = False
+
+
+def listings(*lists: Listing) -> list[Block]:
+    """Each with as many items as fit its share of a message, then how many more it has. Empty ones are left out."""
+    filled = [each for each in lists if each.items]
+    return [_listing(each, min(LONGEST_LIST, LONGEST_MESSAGE // len(filled))) for each in filled]
+
+
+def _listing(listing: Listing, room: int) -> Block:
+    shown = []
+    for item in listing.items:
+        room -= len(item) + len("\n• ")
+        if room < 0:
+            break
+        shown.append(item)
+    if hidden := len(listing.items) - len(shown):
+        shown.append(f"and {hidden:,} more")
+    body = ", ".join(shown) if listing.is_inline else "\n".join(f"• {item}" for item in shown)
+    return section(f"*{listing.title}*\n{body}")
+
+
+def _markup(text: str) -> dict[str, Any]:
+    return {"type": "mrkdwn", "text": text, "verbatim": True}

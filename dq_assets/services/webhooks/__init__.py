@@ -1,0 +1,1 @@
+"""Webhooks: a signed call for each change of status."""
