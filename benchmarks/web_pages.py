@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psycopg
 import requests
+from dq_assets.ledger.rule_results import keep_results
 
 from dq_assets.app.check import take_scan
 from dq_assets.app.inputs import load_rules
@@ -21,7 +22,7 @@ from dq_assets.cli.serve import LOOPBACK, web_app
 from dq_assets.demo.postgres import free_port, private_postgres
 from dq_assets.incidents.lifecycle import open_incident
 from dq_assets.ledger.record import record_scan
-from dq_assets.ledger.rule_results import RESULTS_KEPT, keep_results
+from dq_assets.ledger.results import RESULTS_KEPT
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import SourceList, Trigger
 from dq_assets.reports.slas import KEPT_FOR, record_slas, sla_histories

@@ -5,18 +5,18 @@ import os
 import subprocess
 import sys
 import uuid
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
+from unittest import mock
 
 import psycopg
 
+from dq_assets.app.check import CheckRequest, check
 from dq_assets.app.inputs import load_rules
-from dq_assets.model import SourceList
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model import SourceList, TriggerType
 from dq_assets.model.timer import Timer
-from dq_assets.rules.check import Clock
-from dq_assets.scan.run import scan
 from dq_assets.scan.selection import EVERYTHING
-from dq_assets.scoring.issues import score_scan
 from dq_assets.settings import load_settings
 
 ROOT = Path(__file__).parent.parent
@@ -31,6 +31,10 @@ def rule(table, field, rule_type, constraint="", **others):
 def dq(*arguments, **environment):
     """Runs the installed command."""
     return subprocess.run([DQ, *arguments], capture_output=True, text=True, env=os.environ | environment, timeout=240)
+
+
+def read_rules(settings):
+    return load_rules(Workspace(settings, read_only=True))
 
 
 class Database:
@@ -69,13 +73,20 @@ class Database:
             writer.writerows(rules)
 
     def check(self, *rules, sources=(), as_of=None, selection=EVERYTHING, **settings):
-        """Scans and scores these rules, or the sheet as it is."""
+        """Checks these rules, or the sheet as it is, and stores nothing. `sources` stand in for Airtable's."""
         if rules:
             self.write_rules(*rules)
-        settings = load_settings(**settings)
-        now = datetime.fromisoformat(as_of) if as_of else datetime.now(UTC)
-        clock = Clock(now, settings.timezone, is_pinned=bool(as_of))
-        return score_scan(scan(load_rules(settings), SourceList(tuple(sources)), settings, clock, selection), settings)
+        trigger = (
+            TriggerType.IMPORT
+            if selection.with_referrers
+            else TriggerType.MANUAL
+            if selection.was_typed
+            else TriggerType.RECHECK
+        )
+        request = CheckRequest(selection.tables, trigger, as_of=as_of and datetime.fromisoformat(as_of))
+        listed = mock.patch("dq_assets.app.check.read_sources", return_value=SourceList(tuple(sources)))
+        with Workspace(load_settings(**settings), read_only=not selection.with_referrers) as workspace, listed:
+            return check(workspace, request)
 
     def measure(self, *rules, **options):
         return self.check(*rules, **options).scan.measurements

@@ -2,19 +2,16 @@
 
 from contextlib import ExitStack
 
-from dq_assets.app.check import take_scan
+from dq_assets.app.check import CheckRequest, check, scan_tables
+from dq_assets.app.deliver import Services
+from dq_assets.app.follow_up import do_chores
 from dq_assets.app.inputs import load_rules, load_sources
-from dq_assets.defs.due_work import do_chores
+from dq_assets.app.record import record
 from dq_assets.defs.launch import Launcher
-from dq_assets.defs.services import deliver_to, in_order
 from dq_assets.incidents.actions import Person
-from dq_assets.ledger.deadlines import remind_of_missed
-from dq_assets.ledger.record import record_scan
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.model import Trigger
-from dq_assets.scan.selection import EVERYTHING
+from dq_assets.model import TriggerType
 from dq_assets.scoring.issues import score_scan
-from dq_assets.services.delivery import enrol
 from dq_assets.settings import load_settings
 from dq_assets_tests.standins.airtable import Airtable
 from dq_assets_tests.standins.jira import Jira
@@ -22,21 +19,6 @@ from dq_assets_tests.standins.slack import Slack
 from dq_assets_tests.support import FakeTimer, rule
 
 FIELDS = ("a", "b", "c")
-
-
-def scored_scan(workspace, selection=EVERYTHING):
-    settings = workspace.settings
-    ruleset, sources = load_rules(settings, workspace), load_sources(settings, workspace)
-    return score_scan(take_scan(workspace, ruleset, sources, selection), settings)
-
-
-def run_steps(workspace, trigger=None):
-    """The job's steps without Dagster, which is ten times quicker. Yields each one's error, or None."""
-    enrol(in_order(workspace))
-    record_scan(workspace.ledger, scored_scan(workspace), trigger or Trigger())
-    yield remind_of_missed(workspace.ledger, workspace.settings, workspace.now())
-    for at, service in enumerate(in_order(workspace)):
-        yield deliver_to(service, pull=service.name != "airtable" or at == 0).error
 
 
 class World(ExitStack):
@@ -76,15 +58,22 @@ class World(ExitStack):
             "UPDATE t SET " + ", ".join(f"{name} = CASE WHEN id > {n} THEN 1 END" for name, n in counts.items())
         )
 
-    def scan(self, selection=EVERYTHING):
-        return scored_scan(self.workspace, selection)
+    def scan(self, *tables):
+        """A check that has come as far as its scores. `record` finishes it."""
+        workspace = self.workspace
+        found = scan_tables(workspace, load_rules(workspace), load_sources(workspace), CheckRequest(tables))
+        return score_scan(found, workspace.settings)
 
-    def run(self, hours=0.1, trigger=None, **nulls):
+    def record(self, scored):
+        return record(self.workspace, scored)
+
+    def run(self, hours=0.1, tables=(), trigger=TriggerType.MANUAL, baseline=False, **nulls):
         """So many hours on, with so many NULLs. The errors of the services that failed."""
         self.timer.advance(hours=hours)
         if nulls:
             self.nulls(**nulls)
-        return [error for error in run_steps(self.workspace, trigger) if error]
+        self.scored = check(self.workspace, CheckRequest(tables, trigger, baseline))
+        return [report.error for report in Services(self.workspace).to_all() if report.error]
 
     def run_in_dagster(self, hours=0.1, **options):
         self.timer.advance(hours=hours)
@@ -93,7 +82,7 @@ class World(ExitStack):
 
     def follow_up(self, minutes=5):
         self.timer.advance(minutes=minutes)
-        return do_chores(self.workspace)
+        return do_chores(Services(self.workspace))
 
     def incident(self, field="a"):
         """The newest on this field."""

@@ -6,15 +6,15 @@ from functools import partial
 
 import psycopg
 
+from dq_assets.app.check import clock_of
+from dq_assets.app.deliver import Services
 from dq_assets.app.import_table import import_columns
 from dq_assets.app.inputs import load_rules, load_sources
-from dq_assets.defs.services import datadog, slack_channel
 from dq_assets.health.collect import take_reading
 from dq_assets.health.collectors import COLLECTORS, configured
 from dq_assets.health.documents import TABLES, read_document
 from dq_assets.health.language_model import LanguageModel
 from dq_assets.health.reading import Collector
-from dq_assets.ledger.record import WATCHED, facts, refuse_other_database
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.model.paths import local_path
@@ -24,7 +24,6 @@ from dq_assets.monitors.running import why_unable_to_run
 from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.connection import cause_of, identify, refuse_stale_replica
 from dq_assets.postgres.session import Interrupted, Session
-from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import all_rules, merge_sources
 from dq_assets.scan.plan import plan_table
 from dq_assets.scan.selection import group_by_table
@@ -32,7 +31,7 @@ from dq_assets.services.airtable.setup import complete_base, examine_base
 from dq_assets.services.datadog.client import METRICS
 from dq_assets.services.delivery import Service
 from dq_assets.services.jira.setup import examine_project
-from dq_assets.services.notifiers import NEEDS, NOTIFIERS
+from dq_assets.services.registry import NEEDS, NOTIFIERS
 
 STARTER_RULES = """\
 source_table,field_name,rule_type,constraint,threshold,severity_weight,active,notes
@@ -93,7 +92,7 @@ def examine(workspace: Workspace) -> list[Finding]:
         "ledger": _ledger,
         "airtable": examine_base,
         "jira": examine_project,
-        "slack": lambda workspace: channel.examine() if (channel := slack_channel(workspace)) else "",
+        "slack": lambda workspace: channel.examine() if (channel := Services(workspace).slack_channel()) else "",
         "datadog": _datadog,
         **{each.name: partial(_notifier, each) for each in NOTIFIERS},
         **{collector.name: partial(_collector, collector) for collector in COLLECTORS},
@@ -121,7 +120,7 @@ def _write_starter_rules(workspace: Workspace) -> str:
 
 def _prepare_datadog(workspace: Workspace, *, historical_metrics: bool) -> str:
     workspace.settings.require("datadog_app_key")
-    client = datadog(workspace)
+    client = Services(workspace).datadog()
     assert client is not None
     found = client.find_dashboard()
     said = f"Left the dashboard {found} as it is." if found else f"Created the dashboard {client.create_dashboard()}."
@@ -147,7 +146,8 @@ def _database(workspace: Workspace) -> str:
 def _rules(workspace: Workspace) -> str:
     """Resolves every name and tries every table's permissions, reading no rows."""
     settings = workspace.settings
-    ruleset, listed = load_rules(settings), load_sources(settings)
+    looking = Workspace(settings, workspace.timer, read_only=True)
+    ruleset, listed = load_rules(looking), load_sources(looking)
     problems = [fault.message for fault in ruleset.provenance.faults]
     sources = merge_sources(ruleset, listed)
     if ruleset.rules:
@@ -155,7 +155,7 @@ def _rules(workspace: Workspace) -> str:
             rules = all_rules(ruleset, sources)
             for work in group_by_table(rules, sources, session.catalog.label):
                 try:
-                    plan = plan_table(work, session.catalog, Clock(workspace.now(), settings.timezone))
+                    plan = plan_table(work, session.catalog, clock_of(workspace))
                     problems += [error.message for error in plan.errors]
                     with session.snapshot(plan.tables, allow_row_security=work.source.allow_row_security) as snapshot:
                         snapshot.query(f"SELECT FROM {plan.scope.table.sql} LIMIT 0")
@@ -180,14 +180,14 @@ def _import_table(workspace: Workspace) -> str:
 
 
 def _ledger(workspace: Workspace) -> str:
-    if facts(workspace.ledger).get(WATCHED):
+    if workspace.ledger.watched_database:
         with Session(workspace.settings) as session:
-            refuse_other_database(workspace.ledger, identify(session.connection))
+            workspace.ledger.refuse_other_database(identify(session.connection))
     return f"{workspace.settings.ledger_file or 'PostgreSQL'}, with {len(workspace.ledger.unresolved())} unresolved."
 
 
 def _datadog(workspace: Workspace) -> str:
-    client = datadog(workspace)
+    client = Services(workspace).datadog()
     assert client is not None
     client.validate()
     if not workspace.settings.datadog_app_key:

@@ -1,68 +1,112 @@
-"""Finds the new rows of the import table, and tells which imports any rule cares about.
+"""Finds the new rows of the import table, at a cost that does not grow with its history.
 
-Ids and timestamps can commit out of order, so neither is a cursor. The ledger keeps a hash of each row instead, in
-buckets, and a tick fetches only the buckets whose sum has changed.
+Ids and timestamps can commit out of order, so neither is a cursor. The ledger keeps a hash of each row instead. A tick
+reads only the table's last blocks, where new rows go. A row can also land in space that a vacuum freed, and a view has
+no blocks, so the whole table is read too, but the longer it is the less often.
 """
 
 import uuid
-from collections import Counter, defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from typing import Any
 
-from dq_assets.app.inputs import last_good_rules, last_good_sources, load_rules
-from dq_assets.ledger.imports import ImportEvent, waiting_imports
+import sqlalchemy as sa
+from more_itertools import chunked
+
+from dq_assets.ledger.imports import ImportEvent
+from dq_assets.ledger.ledger import Ledger
+from dq_assets.ledger.schema import import_rows
+from dq_assets.ledger.store import KEYS_A_QUERY
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.model import Ruleset
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.connection import identify
 from dq_assets.postgres.session import Session, Snapshot
+from dq_assets.postgres.slices import extent_of
 from dq_assets.postgres.tables import Table, match_name
-from dq_assets.rules.check import Clock
-from dq_assets.rules.sources import all_rules, merge_sources
-from dq_assets.scan.selection import Selection, group_by_table
 from dq_assets.settings import Settings
 
 BUCKETS = 256
 LONGEST_NAME = 200
+# Whole reads cover this many rows a second on average. So a table of up to 15,000 rows is read whole at every tick.
+ROWS_A_SECOND = 5000
+SMALL_ROWS = 15_000
+# Room for a row that was written before the last tick and commits after it.
+BLOCKS_REREAD = 16
 
 
 @dataclass(frozen=True)
-class Seen:
+class Cursor:
     place: str
+    """The database, the table and its columns. If any of them changes, the table is read as a new one."""
     sums: dict[int, int]
+    """Of the rows' hashes at the last whole read, by bucket."""
+    row_count: int = 0
+    read_at: datetime | None = None
+    blocks: int = 0
+
+    def needs_whole_read(self, now: datetime, blocks: int) -> bool:
+        if self.read_at is None or self.row_count <= SMALL_ROWS or blocks < self.blocks:
+            return True
+        return not self.read_at <= now < self.read_at + timedelta(seconds=self.row_count / ROWS_A_SECOND)
+
+
+class Reader:
+    """Reads the import table's rows, each with its hash."""
+
+    def __init__(self, table: Table, snapshot: Snapshot, settings: Settings) -> None:
+        self._table, self._snapshot, self._columns = table, snapshot, import_columns(table, settings)
+        self._hash = f"hashtextextended(ROW({', '.join(self._columns)})::text, 0)"
+        self.bucket = f"{self._hash} & {BUCKETS - 1}"
+        self.row_count = 0
+
+    def sums(self) -> dict[int, int]:
+        found = self._snapshot.query(
+            f"SELECT {self.bucket}, sum({self._hash}), count(*) FROM {self._table.sql} GROUP BY 1"
+        )
+        self.row_count = sum(count for *_, count in found)
+        return {bucket: int(total) for bucket, total, _ in found}
+
+    def rows(self, condition: str) -> list[tuple[Any, ...]]:
+        return self._snapshot.query(
+            f"SELECT {self._hash}, {', '.join(self._columns[:3])} FROM {self._table.sql} WHERE {condition}"
+        )
 
 
 def collect_imports(workspace: Workspace, session: Session) -> None:
     """Queues each new row. What the table held when it was first read is history, and is not replayed."""
-    settings, ledger = workspace.settings, workspace.ledger
+    settings, ledger, now = workspace.settings, workspace.ledger, workspace.now()
     names = (settings.import_table, *_typed_columns(settings), settings.timezone.key)
-    place = f"{identify(session.connection)} {names}"
-    state, buckets = ledger.shelf("import table", Seen), ledger.shelf("import buckets", list[int])
+    place, cursors = f"{identify(session.connection)} {names}", ledger.documents("import table", Cursor)
     with ledger.lock("import-table"):
-        before = state.get("seen")
-        known = before.sums if before and before.place == place else None
+        stored = cursors.get("seen")
+        is_first_read = stored is None or stored.place != place
+        before = Cursor(place, {}) if stored is None or is_first_read else stored
+        if is_first_read:
+            ledger.database.execute(import_rows.delete())
         try:
             table = session.catalog.table(settings.import_table)
         except MissingTable as error:
-            if known is None:
-                # Whatever it holds once it exists is new.
-                state.put("seen", Seen(place, {}))
+            # Whatever it holds once it exists is new.
+            cursors.put("seen", before)
             raise DqError(
                 f"{error} To check after each import, create it with source_table, row_count and timestamp, "
                 "or set DQ_IMPORT_TABLE."
             ) from None
-        with session.snapshot([table]) as snapshot:
-            sums, rows = _changed_rows(table, snapshot, settings, known or {})
-        if sums == known:
-            return
-        stored = buckets.many(str(bucket) for bucket in rows if bucket in (known or {}))
-        events = [] if known is None else [each for at in rows for each in _new(rows[at], stored.get(str(at), []))]
-        with ledger.database.transaction() as connection:
-            buckets.put_many({str(at): [row[0] for row in found] for at, found in rows.items()}, connection)
-            state.put_many({"seen": Seen(place, sums)}, connection)
-            waiting_imports(ledger).put_many({uuid.uuid4().hex: event for event in events}, connection)
+        with session.snapshot([table]) as snapshot, ledger.database.transaction():
+            reader, extent = Reader(table, snapshot, settings), extent_of(table, snapshot)
+            cursor = replace(before, blocks=extent.longest if extent and extent.members == 1 else 0)
+            events: list[ImportEvent] = []
+            if before.needs_whole_read(now, cursor.blocks):
+                sums, events = _read_whole(reader, ledger, before.sums)
+                read_at = now if reader.row_count > SMALL_ROWS else None
+                cursor = replace(cursor, sums=sums, row_count=reader.row_count, read_at=read_at)
+            elif cursor.blocks:
+                events = _read_tail(reader, ledger, max(before.blocks - BLOCKS_REREAD, 0))
+            if cursor != stored:
+                cursors.put("seen", cursor)
+            ledger.imports.put_many({} if is_first_read else {uuid.uuid4().hex: event for event in events})
 
 
 def _typed_columns(settings: Settings) -> tuple[str, ...]:
@@ -84,57 +128,54 @@ def import_columns(table: Table, settings: Settings) -> list[str]:
     return [*columns, table.column(identity).sql] if match_name(identity, table.by_name) else columns
 
 
-def _changed_rows(
-    table: Table, snapshot: Snapshot, settings: Settings, known: dict[int, int]
-) -> tuple[dict[int, int], dict[int, list[tuple[Any, ...]]]]:
-    key = import_columns(table, settings)
-    columns = key[:3]
-    row_hash = f"hashtextextended(ROW({', '.join(key)})::text, 0)"
-    bucket = f"{row_hash} & {BUCKETS - 1}"
-    sums = {
-        at: int(total) for at, total in snapshot.query(f"SELECT {bucket}, sum({row_hash}) FROM {table.sql} GROUP BY 1")
-    }
-    rows = defaultdict(list)
-    if changed := ", ".join(str(at) for at, total in sums.items() if known.get(at) != total):
-        for row in snapshot.query(
-            f"SELECT {row_hash}, {', '.join(columns)} FROM {table.sql} WHERE {bucket} IN ({changed})"
-        ):
-            rows[row[0] % BUCKETS].append(row)
-    return sums, rows
+def _read_tail(reader: Reader, ledger: Ledger, first_block: int) -> list[ImportEvent]:
+    rows = reader.rows(f"ctid >= '({first_block},0)'")
+    seen = _copies(
+        ledger, *(import_rows.c.row_hash.in_(batch) for batch in chunked({row[0] for row in rows}, KEYS_A_QUERY))
+    )
+    _keep_copies(
+        ledger,
+        {row_hash: copies for row_hash, copies in Counter(row[0] for row in rows).items() if copies > seen[row_hash]},
+    )
+    return _new(rows, seen)
 
 
-def _new(rows: list[tuple[Any, ...]], stored: list[int]) -> list[ImportEvent]:
-    left, events = Counter(stored), []
+def _read_whole(reader: Reader, ledger: Ledger, known: dict[int, int]) -> tuple[dict[int, int], list[ImportEvent]]:
+    """Fetches only the buckets whose sum has changed."""
+    sums = reader.sums()
+    changed = [bucket for bucket in sums | known if known.get(bucket) != sums.get(bucket)]
+    if not changed:
+        return sums, []
+    rows = reader.rows(f"{reader.bucket} IN ({', '.join(map(str, changed))})")
+    in_changed = import_rows.c.row_hash.bitwise_and(BUCKETS - 1).in_(changed)
+    seen, copies = _copies(ledger, in_changed), Counter(row[0] for row in rows)
+    for batch in chunked(seen.keys() - copies.keys(), KEYS_A_QUERY):
+        ledger.database.execute(import_rows.delete().where(import_rows.c.row_hash.in_(batch)))
+    _keep_copies(ledger, {row_hash: count for row_hash, count in copies.items() if count != seen[row_hash]})
+    return sums, _new(rows, seen)
+
+
+def _copies(ledger: Ledger, *conditions: sa.ColumnElement[bool]) -> Counter[int]:
+    """How many rows have been seen with each hash that meets any of the conditions."""
+    return Counter(
+        {
+            row_hash: count
+            for each in conditions
+            for row_hash, count in ledger.database.rows(import_rows.select().where(each))
+        }
+    )
+
+
+def _keep_copies(ledger: Ledger, copies: dict[int, int]) -> None:
+    ledger.database.upsert(import_rows, [{"row_hash": row_hash, "copies": count} for row_hash, count in copies.items()])
+
+
+def _new(rows: list[tuple[Any, ...]], seen: Counter[int]) -> list[ImportEvent]:
+    left, events = seen.copy(), []
     for row_hash, table, count, timestamp in rows:
         left[row_hash] -= 1
         if left[row_hash] < 0:
             digits = (count or "").partition(".")[0]
-            events.append(
-                ImportEvent(
-                    (table or "").strip()[:LONGEST_NAME], int(digits) if digits.isdecimal() else None, timestamp
-                )
-            )
+            row_count = int(digits) if digits.isdecimal() and int(digits) < 2**63 else None
+            events.append(ImportEvent((table or "").strip()[:LONGEST_NAME], row_count, timestamp))
     return events
-
-
-def unwatched(workspace: Workspace, session: Session, names: Collection[str]) -> set[str]:
-    """The tables that no rule is about or refers to."""
-    left = _unwatched(last_good_rules(workspace), workspace, session, names)
-    if not left:
-        return left
-    # The analyst may have added its rules since the last run.
-    ruleset = load_rules(workspace.settings, workspace)
-    return set() if ruleset.provenance.stale else _unwatched(ruleset, workspace, session, left)
-
-
-def _unwatched(ruleset: Ruleset, workspace: Workspace, session: Session, names: Collection[str]) -> set[str]:
-    sources = merge_sources(ruleset, last_good_sources(workspace))
-    rules = all_rules(ruleset, sources)
-    works = group_by_table(rules, sources, session.catalog.label)
-    labels, clock = {work.label for work in works}, Clock(workspace.now(), workspace.settings.timezone)
-    return {
-        name
-        for name in names
-        if session.catalog.label(name) not in labels
-        and not Selection((name,), with_referrers=True).narrow(works, session.catalog, clock)
-    }

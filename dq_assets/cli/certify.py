@@ -4,9 +4,12 @@ from typing import Annotated
 
 import typer
 
-from dq_assets.cli.check import prepare
+from dq_assets.app.check import clock_of
+from dq_assets.app.inputs import load_rules
+from dq_assets.cli.common import looking_workspace
 from dq_assets.cli.options import Format, FormatOption, RulesOption
 from dq_assets.cli.output import print_json, say
+from dq_assets.scan.views import create_views, plan_views
 
 
 def certify(
@@ -18,13 +21,12 @@ def certify(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Print the SQL for a silver view (every row, with the rules it breaks) and a gold view (valid rows only)."""
-    from dq_assets.app.inputs import load_rules
-    from dq_assets.scan.views import create_views, plan_views
 
-    settings, clock = prepare(rules, as_of=None)
+    workspace = looking_workspace(rules)
+    settings, clock = workspace.settings, clock_of(workspace)
     if apply:
         settings.require("certify_url")
-    views = plan_views(table, load_rules(settings), settings, clock, (silver_schema, gold_schema))
+    views = plan_views(table, load_rules(workspace), settings, clock, (silver_schema, gold_schema))
     if apply:
         create_views(views, settings)
     if output is Format.JSON:

@@ -8,22 +8,29 @@ from contextlib import chdir, contextmanager, suppress
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
+import psycopg
 import typer
+from dotenv import dotenv_values
+from platformdirs import user_cache_path
 
-from dq_assets.cli.check import print_report
+from dq_assets.cli.common import print_report
 from dq_assets.cli.options import Format, FormatOption
 from dq_assets.cli.output import print_json, say, working
 from dq_assets.cli.serve import DAGSTER_PORT, LOOPBACK, WEB_PORT, listen, run_servers
+from dq_assets.defs.launch import Launcher
+from dq_assets.demo import shop
+from dq_assets.demo.postgres import free_port, private_postgres
+from dq_assets.demo.shop import HISTORY, live_through_history
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model import ScoredScan
 from dq_assets.model.errors import DqError
 from dq_assets.model.records import issue_record
-
-if TYPE_CHECKING:
-    from dq_assets.ledger.workspace import Workspace
-    from dq_assets.model import ScoredScan
-    from dq_assets.reports.weeks import Week
+from dq_assets.model.timer import Timer
+from dq_assets.model.weeks import Week
+from dq_assets.settings import PREFIX, load_settings
 
 
 class Play(StrEnum):
@@ -56,10 +63,6 @@ def demo(
 
 @contextmanager
 def _sandbox() -> Iterator["Workspace"]:
-    from dq_assets.demo import shop
-    from dq_assets.demo.postgres import private_postgres
-    from dq_assets.ledger.workspace import Workspace
-    from dq_assets.settings import PREFIX, load_settings
 
     for name in [name for name in os.environ if name.upper().startswith((PREFIX, "PG", "DAGSTER_"))]:
         del os.environ[name]
@@ -77,8 +80,6 @@ def _sandbox() -> Iterator["Workspace"]:
 
 
 def _weeks() -> "list[Week]":
-    from dq_assets.demo.shop import HISTORY
-    from dq_assets.reports.weeks import Week
 
     weeks = [Week.last_finished(datetime.now(UTC), ZoneInfo("UTC"))]
     while len(weeks) <= HISTORY[0][0]:
@@ -89,10 +90,6 @@ def _weeks() -> "list[Week]":
 def _live(workspace: "Workspace") -> "ScoredScan":
     """Runs the real jobs, on a clock that is set to each morning of the shop's past and then to now."""
     with working("Living through five weeks of checks"):
-        from dq_assets.defs.launch import Launcher
-        from dq_assets.demo.shop import live_through_history
-        from dq_assets.model.timer import Timer
-
         weeks, now = _weeks(), workspace.now()
         with Launcher.open(workspace) as launcher:
             for moment in live_through_history(workspace.settings.database_url.get_secret_value(), weeks[-1].end, now):
@@ -104,7 +101,6 @@ def _live(workspace: "Workspace") -> "ScoredScan":
 
 
 def _usual_or_free(port: int) -> int:
-    from dq_assets.demo.postgres import free_port
 
     try:
         listen(LOOPBACK, port, "port").close()
@@ -114,7 +110,6 @@ def _usual_or_free(port: int) -> int:
 
 
 def _signpost_path() -> Path:
-    from platformdirs import user_cache_path
 
     return user_cache_path("dq-assets") / "running-demo"
 
@@ -134,13 +129,9 @@ def _signpost() -> Iterator[None]:
 
 
 def _play(play: Play) -> None:
-    import psycopg
-    from dotenv import dotenv_values
-
-    from dq_assets.demo import shop
 
     try:
-        url = dotenv_values(Path(_signpost_path().read_text()) / ".env")["DQ_DATABASE_URL"]
+        url = dotenv_values(Path(_signpost_path().read_text()) / ".env", interpolate=False)["DQ_DATABASE_URL"]
         rows = shop.play(str(url), play)
     except (OSError, KeyError, psycopg.OperationalError):
         raise DqError("No demo is running. Start one with `dq demo`.") from None

@@ -4,26 +4,22 @@ import html
 
 import typer
 
-from dq_assets.cli.check import INCOMPLETE
-from dq_assets.cli.incidents import opened_workspace
+from dq_assets.app.incident_records import records_of
+from dq_assets.cli.common import INCOMPLETE, NOT_DELIVERED, opened_workspace
 from dq_assets.cli.options import Format, FormatOption
 from dq_assets.cli.output import print_json, say, warn, working
-from dq_assets.cli.run import NOT_DELIVERED
+from dq_assets.defs.launch import Launcher
+from dq_assets.services.registry import require_whole_services
+from dq_assets.services.slack.text import undelivered
 
 
 def health(output: FormatOption = Format.TEXT) -> None:
     """Read the other tools and post the digest. Exits 1 if a service is behind, 2 if no source could be read."""
-    from dq_assets.services.notifiers import require_whole_services
 
     with opened_workspace() as workspace:
         require_whole_services(workspace.settings)
-        with working("Collecting"):
-            from dq_assets.app.incident_records import records_of
-            from dq_assets.defs.launch import Launcher
-            from dq_assets.services.slack.text import undelivered
-
-            with Launcher.open(workspace) as launcher:
-                sources, digest = launcher.collect_health()
+        with working("Collecting"), Launcher.open(workspace) as launcher:
+            sources, digest = launcher.collect_health()
         problems = [problem for problem in (digest.error, *undelivered(workspace)) if problem]
         text = html.unescape(digest.message.as_markdown()).replace("  \n", "\n")
         if output is Format.JSON:

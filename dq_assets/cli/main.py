@@ -1,39 +1,52 @@
-"""Lists the commands, and turns errors into sentences."""
+"""The table of commands. It loads only the one that is asked for, and turns errors into sentences."""
 
 import atexit
 import gc
 import logging
 import signal
 import sys
+from importlib import import_module
 
 import typer
 
-from dq_assets.cli import certify, check, demo, health, incidents, monitors, run, serve, setup, suggest, worker
 from dq_assets.cli.output import warn
 from dq_assets.model.errors import DqError
 
-app = typer.Typer(
-    help="Checks PostgreSQL tables against a spreadsheet of rules, and follows each problem to its fix.",
-    no_args_is_help=True,
-    add_completion=False,
-    # Rich's tracebacks can print local variables, and secrets with them.
-    pretty_exceptions_enable=False,
-)
-app.command()(check.check)
-app.command()(run.run)
-app.command()(serve.up)
-app.add_typer(incidents.app, name="incidents")
-app.command()(check.rows)
-app.command()(suggest.suggest)
-app.command()(certify.certify)
-app.command()(run.weekly)
-app.command()(health.health)
-app.add_typer(monitors.app, name="monitors")
-app.command()(setup.setup)
-app.command()(setup.doctor)
-app.command()(serve.serve)
-app.command()(worker.worker)
-app.command()(demo.demo)
+# Each command's module, and its line in `dq --help`. Importing them all would take seconds.
+COMMANDS = {
+    "check": ("check", "Scan and score, storing and sending nothing."),
+    "run": ("run", "Check, store and deliver."),
+    "up": ("serve", "Run by itself: the schedules, the sensors, Dagster's UI and the web app."),
+    "incidents": ("incidents", "List incidents, look into one, or change its status."),
+    "rows": ("rows", "Print every row that fails a rule now."),
+    "suggest": ("suggest", "Learn a first sheet of rules from the data."),
+    "certify": ("certify", "Print or create the silver and gold views of a table."),
+    "weekly": ("run", "Report the last finished week, or backfill earlier ones."),
+    "health": ("health", "Read the other tools, and post the digest."),
+    "monitors": ("monitors", "List the monitors, run them now, or switch one on again."),
+    "setup": ("setup", "Prepare the services, and a starter sheet."),
+    "doctor": ("setup", "Test each connection, permission and field."),
+    "serve": ("serve", "Serve the web app alone."),
+    "worker": ("worker", "Scan tables for runs on other machines."),
+    "demo": ("demo", "Try it on a private PostgreSQL with a small shop."),
+}
+
+
+def build_app(wanted: str) -> typer.Typer:
+    app = typer.Typer(
+        help="Checks PostgreSQL tables against a spreadsheet of rules, and follows each problem to its fix.",
+        no_args_is_help=True,
+        add_completion=False,
+        # Rich's tracebacks can print local variables, and secrets with them.
+        pretty_exceptions_enable=False,
+    )
+    for name, (module, summary) in COMMANDS.items():
+        command = getattr(import_module(f"{__package__}.{module}"), name) if name == wanted else None
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, help=summary, no_args_is_help=True)
+        else:
+            app.command(name, short_help=summary)(command or (lambda: None))
+    return app
 
 
 def main() -> None:
@@ -48,7 +61,10 @@ def main() -> None:
     # The clients log what we already report in a sentence, sometimes with a whole reply in it.
     logging.getLogger().addHandler(logging.NullHandler())
     try:
-        app(prog_name="dq")
+        build_app(next((word for word in sys.argv[1:] if word in COMMANDS), ""))(prog_name="dq")
+    except MemoryError:
+        warn("This machine ran out of memory, so the command did not finish. Free some, or check fewer tables at once.")
+        sys.exit(2)
     except DqError as error:
         warn(str(error))
         sys.exit(2)

@@ -1,22 +1,22 @@
 """`dq run` and `dq weekly`: the Dagster jobs, once, in this process."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from dq_assets.cli.check import INCOMPLETE, print_report
-from dq_assets.cli.incidents import opened_workspace
+from dq_assets.app.incident_records import records_of
+from dq_assets.cli.common import INCOMPLETE, NOT_DELIVERED, opened_workspace, print_report
 from dq_assets.cli.options import Format, FormatOption, RulesOption, TablesOption, read_time
 from dq_assets.cli.output import print_json, print_table, say, warn, working
+from dq_assets.defs.launch import Launcher
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import CHECK_ERROR
 from dq_assets.model.errors import DqError
 from dq_assets.model.records import issue_record
-
-if TYPE_CHECKING:
-    from dq_assets.ledger.workspace import Workspace
-    from dq_assets.reports.weeks import Week
-
-NOT_DELIVERED = 1
+from dq_assets.model.weeks import Week
+from dq_assets.reports.weekly import report_record
+from dq_assets.services.delivery import deliveries, failures
+from dq_assets.services.registry import require_whole_services
 
 
 def run(
@@ -32,23 +32,16 @@ def run(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Check, store and deliver. Exits 0 with or without issues, 1 if a service is behind, 2 if nothing was checked."""
-    from dq_assets.app.incident_records import records_of
-    from dq_assets.ledger.record import WATCHED, facts
-    from dq_assets.services.delivery import failures, standings
-    from dq_assets.services.notifiers import require_whole_services
 
     with opened_workspace(rules=rules) as workspace:
         workspace.settings.require("database_url", "rules")
         require_whole_services(workspace.settings)
-        with working("Checking and delivering"):
-            from dq_assets.defs.launch import Launcher
-
-            with Launcher.open(workspace) as launcher:
-                if switch_database:
-                    facts(workspace.ledger).remove(WATCHED)
-                run_id, scored = launcher.check(table or (), baseline=baseline)
+        with working("Checking and delivering"), Launcher.open(workspace) as launcher:
+            if switch_database:
+                workspace.ledger.watch(None)
+            run_id, scored = launcher.check(table or (), baseline=baseline)
         problems = failures(workspace.ledger)
-        delivered = [each.title for each in standings(workspace.ledger).all().values() if not each.error]
+        delivered = [each.title for each in deliveries(workspace.ledger).all().values() if not each.error]
 
         if output is Format.JSON:
             issues, incidents = (
@@ -85,17 +78,12 @@ def weekly(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Report the last finished week, or backfill earlier ones. A backfill does not post to Slack."""
-    from dq_assets.services.notifiers import require_whole_services
 
     with opened_workspace() as workspace:
         require_whole_services(workspace.settings)
         weeks = _weeks(workspace, first, last)
-        with working("Reporting"):
-            from dq_assets.app.weekly import report_record
-            from dq_assets.defs.launch import Launcher
-
-            with Launcher.open(workspace) as launcher:
-                reports = launcher.report(weeks, announce=not (first or last))
+        with working("Reporting"), Launcher.open(workspace) as launcher:
+            reports = launcher.report(weeks, announce=not (first or last))
     records = [report_record(report) for report in reports]
     if output is Format.JSON:
         print_json(records)
@@ -118,7 +106,6 @@ def weekly(
 
 
 def _weeks(workspace: "Workspace", first: str | None, last: str | None) -> "list[Week]":
-    from dq_assets.reports.weeks import Week
 
     settings = workspace.settings
     week, earliest = (

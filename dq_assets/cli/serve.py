@@ -10,16 +10,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+import uvicorn
 
-from dq_assets.cli.incidents import opened_workspace
+from dq_assets.cli.common import opened_workspace
 from dq_assets.cli.output import say, working
+from dq_assets.defs.launch import prepare_instance
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
-
-if TYPE_CHECKING:
-    from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.paths import private_file
+from dq_assets.services.registry import require_whole_services
+from dq_assets.web.app import create_app
 
 LOOPBACK = "127.0.0.1"
 WEB_PORT = 8000
@@ -45,7 +48,6 @@ def up(
     ] = DAGSTER_PORT,
 ) -> None:
     """Run by itself: Dagster's UI and daemon, with the schedules and sensors on, and the web app."""
-    from dq_assets.services.notifiers import require_whole_services
 
     with opened_workspace() as workspace:
         workspace.settings.require("database_url", "rules")
@@ -81,9 +83,6 @@ def web_app(
     workspace: "Workspace", host: str, port: int, dagster_url: str | None = None
 ) -> Iterator[Callable[[Callable[[], bool]], None]]:
     """Serves from a thread. Gives a way to wait for as long as it, and anything else, is alive."""
-    import uvicorn
-
-    from dq_assets.web.app import create_app
 
     if host not in (LOOPBACK, "localhost", "::1") and not workspace.settings.api_token:
         raise DqError("Set DQ_API_TOKEN before serving beyond this machine.")
@@ -110,13 +109,12 @@ def web_app(
 
 @contextmanager
 def _dagster(workspace: "Workspace", port: int) -> Iterator["subprocess.Popen[bytes]"]:
-    from dq_assets.defs.launch import prepare_instance
 
     listen(LOOPBACK, port, "--dagster-port").close()
     variables = os.environ | prepare_instance(workspace.settings)
     command = [sys.executable, "-m", "dagster", "dev", "-m", "dq_assets.definitions", "-h", LOOPBACK, "-p", str(port)]
     command += ["--log-level", "warning"]
-    log = workspace.settings.home / "dagster.log"
+    log = private_file(workspace.settings.home / "dagster.log")
     with (
         log.open("w") as output,
         subprocess.Popen(

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from dq_assets.cli.incidents import opened_workspace
+from dq_assets.app.doctor import examine, prepare
+from dq_assets.cli.common import opened_workspace
 from dq_assets.cli.options import Format, FormatOption
 from dq_assets.cli.output import print_json, print_table, working
 
@@ -17,7 +18,6 @@ def setup(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Create or complete Airtable's tables, the Datadog dashboard and a starter rules file. Safe to repeat."""
-    from dq_assets.app.doctor import prepare
 
     with opened_workspace() as workspace, working("Setting up"):
         findings = prepare(workspace, historical_metrics=historical_metrics)
@@ -26,7 +26,6 @@ def setup(
 
 def doctor(output: FormatOption = Format.TEXT) -> None:
     """Test each connection, permission and field, and say how to mend what fails. Sends no message."""
-    from dq_assets.app.doctor import examine
 
     with opened_workspace() as workspace, working("Testing"):
         findings = examine(workspace)

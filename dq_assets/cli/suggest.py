@@ -3,18 +3,21 @@
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from dq_assets.cli.check import INCOMPLETE
+from dq_assets.app.inputs import load_rules
+from dq_assets.cli.common import INCOMPLETE
 from dq_assets.cli.options import Format, FormatOption, RulesOption
 from dq_assets.cli.output import print_json, progress_bar, say, warn
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import RULES, Rule
 from dq_assets.model.wording import count_of
-
-if TYPE_CHECKING:
-    from dq_assets.settings import Settings
+from dq_assets.rules.check import Clock
+from dq_assets.settings import Settings, load_settings
+from dq_assets.suggest.run import suggest_rules
+from dq_assets.suggest.sheet import as_csv, refuse_unfit, write_sheet
 
 
 def suggest(
@@ -26,10 +29,6 @@ def suggest(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Learn rules from the data, and print them as a CSV sheet. Exits 2 if any table could not be read."""
-    from dq_assets.rules.check import Clock
-    from dq_assets.settings import load_settings
-    from dq_assets.suggest.run import suggest_rules
-    from dq_assets.suggest.sheet import as_csv, refuse_unfit, write_sheet
 
     settings = load_settings(rules=rules)
     settings.require("database_url")
@@ -55,11 +54,10 @@ def suggest(
 
 def _existing_rules(settings: "Settings") -> tuple[Rule, ...]:
     """A sheet that cannot be read stops nothing: DQ_RULES may name the very file that is about to be written."""
-    from dq_assets.app.inputs import load_rules
 
     if not settings.rules:
         return ()
-    ruleset = load_rules(settings)
+    ruleset = load_rules(Workspace(settings, read_only=True))
     if RULES in ruleset.provenance.stale:
         warn(f"No rule is left out as already known. {ruleset.provenance.faults[0].message}")
     return ruleset.rules

@@ -2,31 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import dagster as dg
 import pandas as pd
 from pydantic import Field
 
-from dq_assets.app.check import take_scan
+from dq_assets.app.check import CheckRequest, scan_slot, scan_tables
 from dq_assets.app.inputs import load_rules, load_sources
+from dq_assets.app.record import record
 from dq_assets.defs.metadata import Checked, describe, frame, markdown_table, plain, severity_counts
 from dq_assets.defs.resources import Monitor, plain_failures
 from dq_assets.defs.run_history import forget_old_runs
 from dq_assets.defs.scale_out import workers_if_any
-from dq_assets.defs.services import in_order
 from dq_assets.incidents.incident import Change
 from dq_assets.incidents.records import incident_record
-from dq_assets.ledger.deadlines import remind_of_missed
-from dq_assets.ledger.imports import forget_old_receipts, trigger_of, waiting_imports
-from dq_assets.ledger.pruning import prune
-from dq_assets.ledger.record import record_scan
-from dq_assets.model import Provenance, Ruleset, Scan, ScoredScan, Severity, SourceList, Status, Trigger, TriggerType
+from dq_assets.model import Provenance, Ruleset, Scan, ScoredScan, Severity, SourceList, Status, TriggerType
 from dq_assets.model.records import iso, issue_record, result_record
-from dq_assets.scan.selection import Selection
 from dq_assets.scoring.issues import score_scan
-from dq_assets.services.delivery import enrol
 from dq_assets.services.receipts import ticket_urls
 
 GROUP = "checking"
@@ -54,20 +48,6 @@ INCIDENT_COLUMNS = (
     "first_seen",
     "jira_ticket_url",
 )
-
-
-@dataclass(frozen=True)
-class RawRecords:
-    scan: Scan
-    trigger: Trigger
-    import_ids: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class ScoredIssues:
-    scored: ScoredScan
-    trigger: Trigger
-    import_ids: tuple[str, ...]
 
 
 class ScanConfig(dg.Config):
@@ -99,7 +79,7 @@ def _problems(provenance: Provenance) -> list[str]:
 def ruleset(workspace: Monitor) -> Checked[Ruleset]:
     """One row for each active rule in the analyst's sheet. The last good copy, when the sheet cannot be read."""
     with plain_failures():
-        found = load_rules(workspace.settings, workspace)
+        found = load_rules(workspace)
     broken = [rule.problem for rule in found.rules if rule.problem]
     rows = frame((vars(rule) for rule in found.rules), RULE_COLUMNS)
     metadata = {**describe(rows, "rules"), "unreadable_rows": len(broken)}
@@ -115,7 +95,7 @@ def ruleset(workspace: Monitor) -> Checked[Ruleset]:
 )
 def source_metadata(workspace: Monitor) -> Checked[SourceList]:
     """One row for each source in Airtable's `ActiveSources` view. Those of a `Sources` tab come with the rules."""
-    found = load_sources(workspace.settings, workspace)
+    found = load_sources(workspace)
     metadata = describe(frame(map(vars, found.sources), SOURCE_COLUMNS), "sources")
     yield dg.Output(found, metadata=metadata)
     yield _check("readable", _problems(found.provenance))
@@ -132,18 +112,11 @@ def raw_records(
     workspace: Monitor,
     ruleset: Ruleset,
     source_metadata: SourceList,
-) -> Checked[RawRecords]:
+) -> Checked[Scan]:
     """What PostgreSQL answered: one exact measurement for each rule, and a capped sample of the flagged records."""
-    trigger = Trigger(TriggerType(config.trigger_type))
-    selection = Selection(tuple(config.tables), was_typed=trigger.trigger_type is TriggerType.MANUAL)
-    # Read before the scan starts, so that an import which arrives during it gets a scan of its own.
-    imports = waiting_imports(workspace.ledger).all() if trigger.trigger_type is TriggerType.IMPORT else {}
-    if trigger.trigger_type is TriggerType.IMPORT:
-        trigger = trigger_of(imports.values())
-        tables = dict.fromkeys([*config.tables, *(table for table, _ in trigger.imports)])
-        selection = Selection(tuple(tables), with_referrers=True)
-    with plain_failures():
-        scan = take_scan(workspace, ruleset, source_metadata, selection, delegate=workers_if_any(workspace, context))
+    request = CheckRequest(tuple(config.tables), TriggerType(config.trigger_type))
+    with plain_failures(), scan_slot(workspace):
+        scan = scan_tables(workspace, ruleset, source_metadata, request, delegate=workers_if_any(workspace, context))
     for observation in _observations(scan):
         context.log_event(observation)
 
@@ -158,12 +131,12 @@ def raw_records(
         "flagged_records": markdown_table(frame(samples, SAMPLE_COLUMNS)),
         "rows_scanned": sum(table.row_count for table in scan.tables),
         **{f"rules_{status}": statuses[status] for status in Status},
-        "trigger_type": trigger.trigger_type.value,
+        "trigger_type": scan.trigger.trigger_type.value,
         "fired_at": iso(scan.started_at),
     }
     errors = dict.fromkeys(each.message for each in scan.measurements if each.status is Status.ERROR)
     check = _check("every_rule_ran", list(errors) if scan.measurements else [each.message for each in scan.faults])
-    yield dg.Output(RawRecords(scan, trigger, tuple(imports)), metadata=metadata)
+    yield dg.Output(scan, metadata=metadata)
     yield check
 
 
@@ -191,13 +164,13 @@ def _observations(scan: Scan) -> Iterator[dg.AssetMaterialization]:
     kinds={"python"},
     check_specs=[dg.AssetCheckSpec("nothing_critical", asset="scored_issues", description="No issue is Critical.")],
 )
-def scored_issues(workspace: Monitor, raw_records: RawRecords) -> Checked[ScoredIssues]:
+def scored_issues(workspace: Monitor, raw_records: Scan) -> Checked[ScoredScan]:
     """One row for each problem found, scored from 1 to 100, the worst first."""
-    scored = score_scan(raw_records.scan, workspace.settings)
+    scored = score_scan(raw_records, workspace.settings)
     rows = frame(map(issue_record, scored.issues), (*ISSUE_COLUMNS, "message"))
     critical = [f"{each.key.subject}: {each.message}" for each in scored.issues if each.severity is Severity.CRITICAL]
     yield dg.Output(
-        ScoredIssues(scored, raw_records.trigger, raw_records.import_ids),
+        scored,
         metadata={**describe(rows, "issues"), **severity_counts(issue.severity for issue in scored.issues)},
     )
     yield _check("nothing_critical", critical)
@@ -205,23 +178,12 @@ def scored_issues(workspace: Monitor, raw_records: RawRecords) -> Checked[Scored
 
 @dg.asset(group_name=GROUP, kinds={"sqlite", "postgres"})
 def incidents(
-    context: dg.AssetExecutionContext, config: IncidentsConfig, workspace: Monitor, scored_issues: ScoredIssues
+    context: dg.AssetExecutionContext, config: IncidentsConfig, workspace: Monitor, scored_issues: ScoredScan
 ) -> dg.Output[pd.DataFrame]:
     """One row for each unresolved problem in the ledger, however many runs have seen it. A scan is applied once."""
     ledger = workspace.ledger
-    enrol(in_order(workspace))
     with plain_failures():
-        updates = record_scan(
-            ledger,
-            scored_issues.scored,
-            scored_issues.trigger,
-            run_id=context.run.run_id,
-            mute_new_until=workspace.default_mute_end() if config.baseline else None,
-            import_ids=scored_issues.import_ids,
-        )
-    remind_of_missed(ledger, workspace.settings, workspace.now())
-    forget_old_receipts(ledger, workspace.now())
-    prune(ledger, workspace.settings, workspace.now())
+        updates = record(workspace, scored_issues, is_baseline=config.baseline, run_id=context.run.run_id)
     forget_old_runs(context.instance, workspace.settings)
 
     unresolved = ledger.unresolved()

@@ -6,16 +6,13 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
+from dq_assets.app.deliver import Services
 from dq_assets.defs.metadata import Checked, describe, frame, plain
 from dq_assets.defs.resources import Monitor
-from dq_assets.defs.services import deliver_to, slack_summary_service
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
-from dq_assets.services.airtable.log import AirtableLog
-from dq_assets.services.delivery import Report, failures, is_due
+from dq_assets.services.delivery import Report, failures
 from dq_assets.services.heartbeat.client import beat
-from dq_assets.services.jira.tickets import JiraTickets
-from dq_assets.services.notifiers import NOTIFIERS
 from dq_assets.services.receipts import log_url
 
 GROUP = "delivery"
@@ -65,7 +62,7 @@ def _result(reports: Sequence[Report], rows: pd.DataFrame, **extra: Any) -> Chec
 @dg.asset(deps=["incidents"], group_name=GROUP, kinds={"airtable"}, check_specs=[_delivered("airtable_log")])
 def airtable_log(workspace: Monitor) -> Checked[pd.DataFrame]:
     """One row in `IssuesLog` for each incident. `status` here is Open if this run made the row, else Updated."""
-    report = deliver_to(AirtableLog(workspace))
+    report = Services(workspace).to_airtable()
     rows = frame(report.rows, ROW_COLUMNS)
     links = {"log": dg.MetadataValue.url(url)} if (url := log_url(workspace)) else {}
     yield from _result(
@@ -79,10 +76,7 @@ def airtable_log(workspace: Monitor) -> Checked[pd.DataFrame]:
 @dg.asset(deps=[airtable_log], group_name=GROUP, kinds={"jira"}, check_specs=[_delivered("jira_tickets")])
 def jira_tickets(workspace: Monitor) -> Checked[pd.DataFrame]:
     """One ticket for each Critical or High incident, with its link written back to Airtable."""
-    report = deliver_to(JiraTickets(workspace))
-    log = AirtableLog(workspace)
-    if is_due(log):
-        deliver_to(log, pull=False)
+    report = Services(workspace).to_jira()
     rows = frame(report.rows, TICKET_COLUMNS)
     yield from _result([report], rows, tickets_created=int(rows["is_new"].sum()))
 
@@ -90,7 +84,7 @@ def jira_tickets(workspace: Monitor) -> Checked[pd.DataFrame]:
 @dg.asset(deps=[jira_tickets], group_name=GROUP, kinds={"python"}, check_specs=[_delivered("notifications")])
 def notifications(workspace: Monitor) -> Checked[pd.DataFrame]:
     """Webhooks, PagerDuty and email: one row for each incident that a configured one of them follows."""
-    reports = [deliver_to(make(workspace)) for make in NOTIFIERS]
+    reports = Services(workspace).to_notifiers()
     shown = [report for report in reports if report.is_configured] or reports
     records = ({"service": report.title, **row} for report in shown for row in report.rows)
     yield from _result(reports, frame(records, ("service", "incident_id", "status")))
@@ -107,7 +101,7 @@ def notifications(workspace: Monitor) -> Checked[pd.DataFrame]:
 )
 def slack_summary(context: dg.AssetExecutionContext, workspace: Monitor) -> Checked[None]:
     """One message for each scan: the counts, the worst, what changed and what could not be checked."""
-    report = deliver_to(slack_summary_service(workspace))
+    report = Services(workspace).to_slack()
     problems = list(failures(workspace.ledger).values())
     if not problems:
         _beat_after_a_full_check(context, workspace)
@@ -123,8 +117,8 @@ def slack_summary(context: dg.AssetExecutionContext, workspace: Monitor) -> Chec
 
 
 def _beat_after_a_full_check(context: dg.AssetExecutionContext, workspace: Workspace) -> None:
-    scans = workspace.ledger.scans(limit=5).values()
-    if any(scan.run_id == context.run.run_id and scan.only_tables is None and scan.table_count for scan in scans):
+    scans = workspace.ledger.scans.where(limit=20).values()
+    if any(scan.run_id == context.run.run_id and scan.is_full for scan in scans):
         try:
             beat(workspace)
         except DqError as error:

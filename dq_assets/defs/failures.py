@@ -5,7 +5,7 @@ import re
 
 import dagster as dg
 
-from dq_assets.defs.services import slack_channel
+from dq_assets.app.deliver import Services
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.services.slack.blocks import Message, code, header, section
 from dq_assets.settings import Settings, load_settings
@@ -36,7 +36,7 @@ def run_failures(context: dg.RunFailureSensorContext) -> None:
     """Posts to Slack when a run fails or hangs. The same failure is posted once a day."""
     with Workspace(load_settings()) as workspace:
         line = first_meaningful_line([*context.get_step_failure_events(), context.failure_event], workspace.settings)
-        if line and (slack := slack_channel(workspace)):
+        if line and (slack := Services(workspace).slack_channel()):
             run = context.dagster_run
             title = "Data Quality — a run failed"
             body = f"{code(run.job_name)}, run {code(run.run_id[:8])}: {code(line, 500)}\nThe data may be unchecked."

@@ -6,7 +6,8 @@ What to scan and what was found pass through the ledger, so the machines share n
 import uuid
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import dagster as dg
@@ -18,7 +19,8 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from dq_assets.defs.resources import plain_failures, unlocked_workspace_resource
-from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger import schema
+from dq_assets.ledger.store import Store
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.scan.run import Assignment, Results, scan_assignment
 from dq_assets.settings import Settings, load_settings
@@ -49,35 +51,36 @@ def celery_app(settings: Settings) -> Celery:
     return app
 
 
-def assignments(workspace: Workspace) -> Shelf[Assignment]:
-    return workspace.ledger.shelf("scan assignments", Assignment)
+@dataclass(frozen=True)
+class Task:
+    created_at: datetime
+    assignment: Assignment
+    results: Results | None = None
 
 
-def findings(workspace: Workspace) -> Shelf[Results]:
-    return workspace.ledger.shelf("scan findings", Results)
+def tasks(workspace: Workspace, batch: str) -> Store[Task]:
+    return workspace.ledger.store(schema.worker_tasks, Task, batch=batch)
 
 
 @dg.op(out=dg.DynamicOut(dg.Nothing))
 def list_tables(
     context: dg.OpExecutionContext, unlocked_workspace: dg.ResourceParam[Workspace]
 ) -> Iterator[dg.DynamicOutput[None]]:
-    for name, assignment in assignments(unlocked_workspace).all().items():
-        batch, _, number = name.partition(" ")
-        if batch == context.run.tags[BATCH_TAG]:
-            yield dg.DynamicOutput(None, mapping_key=number, metadata={"source_table": assignment.work.label})
+    for number, task in tasks(unlocked_workspace, context.run.tags[BATCH_TAG]).all().items():
+        yield dg.DynamicOutput(None, mapping_key=number, metadata={"source_table": task.assignment.work.label})
 
 
 @dg.op(ins={"table": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
 def scan_table(context: dg.OpExecutionContext, unlocked_workspace: dg.ResourceParam[Workspace]) -> None:
-    name = f"{context.run.tags[BATCH_TAG]} {context.get_mapping_key()}"
-    # A step that is delivered twice finds its assignment gone, or stores an answer as good as the first.
-    if assignment := assignments(unlocked_workspace).get(name):
-        context.log.info(f"Scanning {assignment.work.label}.")
+    workspace, number = unlocked_workspace, str(context.get_mapping_key())
+    store = tasks(workspace, context.run.tags[BATCH_TAG])
+    # A step that is delivered twice finds its task done or gone, or stores an answer as good as the first.
+    if (task := store.get(number)) and task.results is None:
+        context.log.info(f"Scanning {task.assignment.work.label}.")
         with plain_failures():
-            findings(unlocked_workspace).put(
-                name, scan_assignment(assignment, unlocked_workspace.settings, unlocked_workspace.now)
+            store.put(
+                number, replace(task, results=scan_assignment(task.assignment, workspace.settings, workspace.now))
             )
-        assignments(unlocked_workspace).remove(name)
 
 
 def scan_tables_job() -> dg.JobDefinition:
@@ -96,7 +99,7 @@ def scan_tables_job() -> dg.JobDefinition:
 
 @dataclass(frozen=True)
 class Workers:
-    """For a caller that holds the run lock, which makes whatever else is on the shelves a leftover."""
+    """Hands the tables of one scan to the Celery workers."""
 
     workspace: Workspace
     context: dg.AssetExecutionContext
@@ -106,14 +109,13 @@ class Workers:
         if not self._any_answers():
             return {}
         batch = uuid.uuid4().hex
-        named = {f"{batch} {number}": each for number, each in enumerate(wanted)}
-        assignments(self.workspace).put_many(named)
+        store = tasks(self.workspace, batch)
+        store.put_many({str(number): Task(self.workspace.now(), each) for number, each in enumerate(wanted)})
         try:
             self._run(batch)
-            return {named[name].work.label: found for name, found in findings(self.workspace).many(named).items()}
+            return {task.assignment.work.label: task.results for task in store.all().values() if task.results}
         finally:
-            assignments(self.workspace).clear()
-            findings(self.workspace).clear()
+            store.remove_where()
 
     def _any_answers(self) -> bool:
         try:

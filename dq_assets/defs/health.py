@@ -1,55 +1,20 @@
 """The assets that watch the other tools, their job and schedule, and the monitors' share of the follow-up."""
 
-from collections.abc import Sequence
-
 import dagster as dg
 import pandas as pd
 
+from dq_assets.app.deliver import Services
+from dq_assets.app.health import collect_health, post_digest
 from dq_assets.defs.delivering import DELIVERED, check_of
 from dq_assets.defs.metadata import Checked, describe, frame, markdown_table
 from dq_assets.defs.resources import Monitor, plain_failures
-from dq_assets.defs.services import deliver_to, in_order, slack_channel
-from dq_assets.health.collect import collect
 from dq_assets.health.collectors import configured
-from dq_assets.health.digest import Digest, publish
 from dq_assets.health.documents import KPIS, PROBLEM_FIELDS, TABLES
-from dq_assets.ledger.workspace import Workspace
-from dq_assets.model.records import Record
-from dq_assets.monitors import monitor
-from dq_assets.monitors.roster import Roster, load_roster
-from dq_assets.monitors.running import due, run_monitors
-from dq_assets.services.delivery import Service, enrol, failures, is_due
-from dq_assets.services.slack.summaries import SlackSummary
 from dq_assets.services.slack.text import undelivered
 from dq_assets.settings import Settings, load_settings
 
 JOB = "pipeline_health_check"
 GROUP = "health"
-
-
-def collect_health(workspace: Workspace) -> list[Record]:
-    enrol(in_order(workspace))
-    return collect(workspace)
-
-
-def post_digest(workspace: Workspace) -> Digest:
-    return publish(workspace, slack_channel(workspace))
-
-
-def run_chosen_monitors(workspace: Workspace, roster: Roster, chosen: Sequence[monitor.Monitor]) -> None:
-    enrol(in_order(workspace))
-    run_monitors(workspace, roster, chosen, slack_channel(workspace))
-
-
-def run_due_monitors(workspace: Workspace) -> None:
-    roster = load_roster(workspace, is_polling=True)
-    run_chosen_monitors(workspace, roster, due(workspace, roster))
-
-
-def push_changes(services: Sequence[Service]) -> None:
-    for service in services:
-        if is_due(service) or service.name in failures(service.ledger):
-            deliver_to(service)
 
 
 @dg.asset(
@@ -81,9 +46,7 @@ def pipeline_health(workspace: Monitor) -> Checked[pd.DataFrame]:
 def health_digest(workspace: Monitor) -> Checked[None]:
     """One message for the whole stack: all clear, or what is broken and whose it is."""
     with plain_failures():
-        # Tickets come first, so that the digest can link to them.
-        push_changes([service for service in in_order(workspace) if not isinstance(service, SlackSummary)])
-        digest = post_digest(workspace)
+        digest = post_digest(Services(workspace))
     text = dg.MetadataValue.md(digest.message.as_markdown())
     yield dg.Output(None, metadata={"sent" if digest.is_posted else "would_have_sent": text})
     yield check_of(DELIVERED, [digest.error, *undelivered(workspace)])

@@ -21,10 +21,11 @@ from dq_assets.health.digest import Digest, last_digest
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import ScoredScan, Trigger
 from dq_assets.model.errors import DqError
+from dq_assets.model.paths import private_folder
 from dq_assets.model.records import Record
+from dq_assets.model.weeks import Week
 from dq_assets.postgres.connection import parse_url
 from dq_assets.reports.weekly import WeeklyReport, stored_reports
-from dq_assets.reports.weeks import Week
 from dq_assets.settings import Settings
 
 STORAGE_URL = "DQ_DAGSTER_STORAGE_URL"
@@ -40,8 +41,7 @@ def prepare_instance(settings: Settings) -> dict[str, str]:
         variables[STORAGE_URL] = f"postgresql+psycopg2:///?{urlencode(parse_url(settings.ledger_url, 'DQ_LEDGER_URL'))}"
         config["storage"] = {"postgres": {"postgres_url": {"env": STORAGE_URL}}}
     try:
-        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.mkdir(exist_ok=True)
+        private_folder(folder)
         draft = folder / f"dagster.{os.getpid()}.draft"
         draft.write_text("# Written by dq each time that it starts. Edits are lost.\n" + yaml.safe_dump(config))
         draft.replace(folder / "dagster.yaml")
@@ -85,7 +85,7 @@ class Launcher:
         """The run's id, and what it found."""
         request = daily.check_request(Trigger(), self.workspace.now(), tables, baseline=baseline)
         result = self._execute(daily.JOB, request.run_config, request.tags)
-        return result.run_id, result.output_for_node("scored_issues").scored
+        return result.run_id, result.output_for_node("scored_issues")
 
     def report(self, weeks: Sequence[Week], *, announce: bool) -> list[WeeklyReport]:
         """The weeks must follow one another."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import dagster as dg
 
 from dq_assets.defs.resources import plain_failures
+from dq_assets.model.paths import private_folder
 from dq_assets.settings import load_settings
 
 KEPT = 10
@@ -22,7 +23,7 @@ class RunValues(dg.IOManager):
             return
         folder = self._folder / context.asset_key.to_python_identifier()
         # Samples are read from the watched rows.
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        private_folder(folder.parent)
         folder.mkdir(exist_ok=True)
         draft = folder / f"{context.run_id}.draft"
         draft.write_bytes(pickle.dumps(obj))

@@ -1,20 +1,16 @@
 """The weekly asset, its job and its schedule."""
 
-from collections.abc import Sequence
 from datetime import date
 
 import dagster as dg
 from pydantic import Field
 
-from dq_assets.app.weekly import publish
+from dq_assets.app.deliver import Services
+from dq_assets.app.weekly import report_weeks
 from dq_assets.defs.delivering import DELIVERED, airtable_log, check_of, jira_tickets
 from dq_assets.defs.metadata import Checked, frame, markdown_table
 from dq_assets.defs.resources import Monitor, plain_failures
-from dq_assets.defs.services import datadog, deliver_to, slack_channel
-from dq_assets.ledger.workspace import Workspace
-from dq_assets.reports.weekly import WeeklyReport
-from dq_assets.reports.weeks import ENDS_AT, Week
-from dq_assets.services.airtable.log import AirtableLog
+from dq_assets.model.weeks import ENDS_AT, Week
 from dq_assets.settings import Settings
 
 JOB = "weekly_report"
@@ -23,13 +19,6 @@ CRON_FRIDAY = 5
 
 class WeeklyConfig(dg.Config):
     announce: bool = Field(default=True, description="Post to Slack, if this is the latest week and no backfill.")
-
-
-def report_weeks(workspace: Workspace, weeks: Sequence[Week], *, announce: bool) -> list[WeeklyReport]:
-    """Reads the log first, so that what people did there counts."""
-    log = deliver_to(AirtableLog(workspace, reads_whole_log=True))
-    slack = slack_channel(workspace) if announce else None
-    return publish(workspace, weeks, log_error=log.error, datadog=datadog(workspace), slack=slack)
 
 
 def weekly_definitions(settings: Settings, tags: dict[str, str]) -> dg.Definitions:
@@ -56,7 +45,7 @@ def weekly_definitions(settings: Settings, tags: dict[str, str]) -> dg.Definitio
         weeks = [Week(date.fromisoformat(key), timezone) for key in context.partition_keys]
         is_backfill = "dagster/backfill" in context.run.tags or weeks != [Week.last_finished(workspace.now(), timezone)]
         with plain_failures():
-            reports = report_weeks(workspace, weeks, announce=config.announce and not is_backfill)
+            reports = report_weeks(Services(workspace), weeks, announce=config.announce and not is_backfill)
         for week, report in zip(weeks, reports, strict=True):
             by_source = (
                 {"source_table": name, "issues": count} for name, count in report.figures.issues_by_source.items()

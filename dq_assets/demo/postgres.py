@@ -19,7 +19,7 @@ from typing import Any
 import psycopg
 from platformdirs import user_cache_path
 
-from dq_assets.model.errors import DqError
+from dq_assets.model.errors import DqError, needs_extra
 from dq_assets.postgres.connection import OLDEST_VERSION
 from dq_assets.postgres.quoting import identifier
 
@@ -129,7 +129,8 @@ def _is_usable(programs: Path) -> bool:
 
 def _fetch_programs(folder: Path) -> Path:
     """conda-forge's build. The download is cached, and linked into a folder that the server's user can reach."""
-    import rattler
+    with needs_extra("demo", "PostgreSQL is not installed, and fetching it"):
+        import rattler
 
     async def fetch() -> None:
         cache = user_cache_path("dq-assets")

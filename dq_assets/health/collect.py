@@ -11,6 +11,7 @@ from dq_assets.health.reading import LAST, Collector, Problem, Reading, collecti
 from dq_assets.health.sink import open_sink
 from dq_assets.incidents.incident import HEALTH_ORIGIN, Incident
 from dq_assets.incidents.lifecycle import Findings, Outcome
+from dq_assets.ledger.clock import rewind
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import CHECK_ERROR, Issue, Key
 from dq_assets.model.errors import DqError
@@ -35,8 +36,9 @@ def collect(workspace: Workspace) -> list[Record]:
 
     issues = tuple(issue for name, each in readings.items() for issue in _issues(name, each, at, workspace))
     with workspace.ledger.writing() as writer:
+        rewind(writer, workspace.now(), to=at)
         writer.apply(Findings(HEALTH_ORIGIN, at, issues, outcome_of))
-        collections(workspace).put_many({LAST: at}, writer.connection)
+        collections(workspace).put_many({LAST: at})
     return documents
 
 

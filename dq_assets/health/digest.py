@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from dq_assets.health.digest_text import compose
 from dq_assets.health.reading import LAST, collections
 from dq_assets.incidents.incident import Incident, Resolution
-from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.store import Store
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.services.http import ServiceError
 from dq_assets.services.slack.blocks import Message, escape
@@ -34,15 +34,15 @@ def last_digest(workspace: Workspace) -> Digest | None:
     return _digests(workspace).get(LAST)
 
 
-def _digests(workspace: Workspace) -> Shelf[Digest]:
-    return workspace.ledger.shelf("health digests", Digest)
+def _digests(workspace: Workspace) -> Store[Digest]:
+    return workspace.ledger.documents("health digests", Digest)
 
 
 def publish(workspace: Workspace, slack: SlackChannel | None) -> Digest:
     """Never raises for Slack's fault: that is in the result, and is caught up with later."""
-    ledger, shelf, now = workspace.ledger, _digests(workspace), workspace.now()
+    ledger, store, now = workspace.ledger, _digests(workspace), workspace.now()
     with ledger.lock("digest"):
-        digest, today = shelf.get(LAST), workspace.local(now).date()
+        digest, today = store.get(LAST), workspace.local(now).date()
         was_tried = digest is not None and digest.day == today and (digest.is_posted or digest.error)
         if digest is None or not was_tried or _changed(workspace, digest.events[1]):
             # What a digest that never arrived would have said is still news.
@@ -52,13 +52,13 @@ def publish(workspace: Workspace, slack: SlackChannel | None) -> Digest:
             message = compose(workspace, recovered, slack.mention if slack else escape)
             digest = Digest(today, events, message, now, now)
         if slack and not digest.is_posted:
-            shelf.put(LAST, replace(digest, error="The digest's run was cut short."))
+            store.put(LAST, replace(digest, error="The digest's run was cut short."))
             try:
                 slack.announce(f"digest {digest.day} {digest.events[1]}", digest.message)
                 digest = replace(digest, is_posted=True, error=None)
             except ServiceError as error:
                 digest = replace(digest, tried_at=now, error=str(error))
-        shelf.put(LAST, digest)
+        store.put(LAST, digest)
         return digest
 
 

@@ -39,7 +39,8 @@ def compose(workspace: Workspace, recovered: Sequence[Incident], mention: Callab
         verdict += f", and {count_of(len(gaps), 'source')} not read"
     if others := len(active) - len(reported):
         verdict += f". {count_of(others, 'other incident')} still open"
-    verdict = verdict if active or gaps else "All clear"
+    if not active and not gaps:
+        verdict = "Nothing needs attention" if unresolved else "All clear"
     lists = [
         *(
             Listing(escape(title.replace("*", ""), 60), [line(*each) for each in found])

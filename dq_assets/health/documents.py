@@ -7,11 +7,12 @@ from dq_assets.health.collectors import configured
 from dq_assets.health.reading import Reading
 from dq_assets.health.sink import open_sink
 from dq_assets.incidents.incident import RULES_ORIGIN
-from dq_assets.ledger.copies import good_copies
+from dq_assets.ledger.status import data_status
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Issue
 from dq_assets.model.records import Record, iso, issue_record
-from dq_assets.reports.slas import read_slas
+from dq_assets.model.status import Overall
+from dq_assets.reports.sla_rates import read_slas
 from dq_assets.rules.durations import describe
 from dq_assets.settings import Settings
 
@@ -53,7 +54,7 @@ def ledger_documents(workspace: Workspace, at: datetime) -> list[Record]:
         {str(name): value for name, value in row.items()} | {"check_date": str(row["check_date"])}
         for row in days.to_dict("records")
     ]
-    copy = good_copies(ledger).get("rules")
+    copy = ledger.copies.get("rules")
     kpis = [
         {"source_table": rule.source_table, "field_name": rule.field_name, "rule_type": rule.rule_type}
         for rule in (copy.rules if copy else ())
@@ -72,7 +73,8 @@ def ledger_documents(workspace: Workspace, at: datetime) -> list[Record]:
 def why_tables_are_unchecked(workspace: Workspace) -> str | None:
     if not workspace.settings.rules:
         return "No table is checked, because DQ_RULES is not set."
-    scans = workspace.ledger.scans_since(workspace.now() - STALE_AFTER)
-    if any(scan.only_tables is None and scan.table_count for scan in scans):
-        return None
+    status = data_status(workspace, with_hand_rows=False)
+    if workspace.ledger.scans.full_since(workspace.now() - STALE_AFTER):
+        is_unproven = status.overall in (Overall.FAILING, Overall.INCOMPLETE)
+        return f"{status.headline('open incident')}." if is_unproven else None
     return f"The tables have had no full check in the last {describe(STALE_AFTER)}."

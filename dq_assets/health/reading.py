@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from dq_assets.incidents.lifecycle import Outcome
-from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.store import Store
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import CHECK_ERROR
 from dq_assets.model.records import Record
@@ -14,8 +14,8 @@ FAILURE_BASE = 70
 LAST = "last"
 
 
-def collections(workspace: Workspace) -> Shelf[datetime]:
-    return workspace.ledger.shelf("health collections", datetime)
+def collections(workspace: Workspace) -> Store[datetime]:
+    return workspace.ledger.documents("health collections", datetime)
 
 
 @dataclass(frozen=True)

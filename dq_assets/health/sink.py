@@ -2,7 +2,9 @@
 
 from dq_assets.health.folders import Folder, open_folder
 from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.paths import private_folder
 
 
 def open_sink(workspace: Workspace) -> Folder:
-    return open_folder(workspace.settings.health_sink or str(workspace.settings.home / "health"), workspace.timer)
+    settings = workspace.settings
+    return open_folder(settings.health_sink or str(private_folder(settings.home / "health")), workspace.timer)

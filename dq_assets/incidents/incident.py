@@ -43,11 +43,14 @@ class Change(StrEnum):
     OVERDUE = "overdue"
     NOTED = "noted"
     LINKED = "linked"
+    WAITING = "waiting"
+    """A check had no rows, or too little history, to decide by."""
 
 
 @dataclass(frozen=True)
 class Mute:
-    until: datetime
+    until: datetime | None
+    """None for a baseline's mute, which has no end date and ends at the first pass."""
     issue_at_start: Issue
     """What was accepted. Anything worse ends the mute."""
 
@@ -85,6 +88,8 @@ class Incident:
     resolution: Resolution | None = None
     reminded_of: tuple[str, ...] = ()
     attached_url: str = ""
+    waiting: str = ""
+    """Why the last check could neither fail it nor resolve it."""
 
     @property
     def key(self) -> Key:

@@ -2,12 +2,12 @@
 
 import secrets
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from dq_assets.incidents.incident import SYSTEM, Change, Incident, Mute, Resolution, State, Update
-from dq_assets.model import Issue
+from dq_assets.model import Issue, Key
 
 REOPEN_WITHIN = timedelta(days=7)
 CLEAN_FOR = timedelta(hours=24)
@@ -21,10 +21,18 @@ class Outcome(Enum):
 
     PASSED = auto()
     VOID = auto()
-    """It passed, but with no rows checked or under an edited rule."""
+    """It passed, but only because its rule was edited."""
+    NO_ROWS = auto()
+    UNJUDGED = auto()
     GONE = auto()
     UNKNOWN = auto()
     NOT_ASKED = auto()
+
+
+WAITING = {
+    Outcome.NO_ROWS: "Its rule had no rows to check: the table is empty, or every row is NULL or filtered out.",
+    Outcome.UNJUDGED: "Its rule has too little history to judge by.",
+}
 
 
 @dataclass(frozen=True)
@@ -35,16 +43,20 @@ class Findings:
     observed_at: datetime
     issues: tuple[Issue, ...]
     outcome_of: Callable[[Incident], Outcome]
-    mute_new_until: datetime | None = None
-    """For a baseline: what opens now is accepted until it gets worse."""
+    is_baseline: bool = False
+    """What opens now is muted until it gets worse or passes."""
+    table_times: Mapping[str, datetime] = field(default_factory=dict)
+    """When each table was measured, where that was later than `observed_at`."""
+
+    def time_of(self, key: Key) -> datetime:
+        return self.table_times.get(key.source_table, self.observed_at)
 
 
 def advance(latest: Mapping[str, Incident], findings: Findings) -> Iterator[Update]:
     """`latest` holds, by fingerprint, the newest incident of each key that is unresolved or failing."""
-    at = findings.observed_at
     issues = {issue.key.fingerprint: issue for issue in findings.issues}
     for fingerprint, issue in issues.items():
-        known = latest.get(fingerprint)
+        known, at = latest.get(fingerprint), findings.time_of(issue.key)
         if known and _knows_better(known, at):
             continue
         if known and known.status is not State.RESOLVED:
@@ -52,31 +64,30 @@ def advance(latest: Mapping[str, Incident], findings: Findings) -> Iterator[Upda
         elif known and _may_reopen(known, at):
             yield _reopen(known, issue, at)
         else:
-            yield open_incident(issue, findings.origin, at, findings.mute_new_until)
+            yield open_incident(issue, findings.origin, at, is_muted=findings.is_baseline and not issue.stops_a_check)
     for fingerprint, incident in latest.items():
+        at = findings.time_of(incident.key)
         if fingerprint not in issues and incident.status is not State.RESOLVED and not _knows_better(incident, at):
             update = _without_issue(incident, findings.outcome_of(incident), at)
             if update.incident != incident:
                 yield update
 
 
-def open_incident(
-    issue: Issue, origin: str, at: datetime, mute_until: datetime | None = None, actor: str = SYSTEM
-) -> Update:
+def open_incident(issue: Issue, origin: str, at: datetime, *, is_muted: bool = False, actor: str = SYSTEM) -> Update:
     incident = Incident(
         incident_id=f"inc-{secrets.token_hex(5)}",
         origin=origin,
         issue=issue,
-        status=State.MUTED if mute_until else State.OPEN,
+        status=State.MUTED if is_muted else State.OPEN,
         first_seen=at,
         last_seen=at,
         observed_at=at,
         active_since=at,
         highest_severity=issue.severity,
         reported_count=issue.affected_row_count,
-        mute=Mute(mute_until, issue) if mute_until else None,
+        mute=Mute(None, issue) if is_muted else None,
     )
-    note = f"{issue.message} Muted as part of the baseline." if mute_until else issue.message
+    note = f"{issue.message} Muted as part of the baseline." if is_muted else issue.message
     return Update(incident).then(Change.OPENED, at, actor, note)
 
 
@@ -96,7 +107,9 @@ def activated(incident: Incident, at: datetime) -> Incident:
 
 
 def resolved(incident: Incident, at: datetime, resolution: Resolution, actor: str, note: str) -> Update:
-    ended = replace(incident, status=State.RESOLVED, resolved_at=at, resolution=resolution, mute=None, claim=None)
+    ended = replace(
+        incident, status=State.RESOLVED, resolved_at=at, resolution=resolution, mute=None, claim=None, waiting=""
+    )
     return Update(ended).then(Change.RETIRED if resolution is Resolution.RETIRED else Change.RESOLVED, at, actor, note)
 
 
@@ -118,6 +131,7 @@ def _seen_failing(incident: Incident, issue: Issue, at: datetime) -> Incident:
         failed_checks=incident.failed_checks + 1,
         clean_since=None,
         absent_since=None,
+        waiting="",
     )
 
 
@@ -143,7 +157,8 @@ def _persist(incident: Incident, issue: Issue, at: datetime) -> Update:
         still = replace(_reported(seen), claim=None, mute=None, status=State.OPEN)
         return Update(still).then(Change.STILL_FAILING, at, note=issue.message)
     has_risen = issue.severity.rank > seen.highest_severity.rank
-    if (has_risen or _doubled(seen.reported_count, issue)) and not seen.mute:
+    has_spread = _has_another_rule(incident.issue, issue) and len(issue.sheet_rows) > len(incident.issue.sheet_rows)
+    if (has_risen or has_spread or _doubled(seen.reported_count, issue)) and not seen.mute:
         # The tighter deadlines of a higher severity would otherwise be missed before they began.
         worse = replace(seen, active_since=at, reminded_of=()) if has_risen else seen
         return Update(_reported(worse)).then(Change.WORSENED, at, note=issue.message)
@@ -154,15 +169,30 @@ def _doubled(count: int, issue: Issue) -> bool:
     return count > 0 and issue.affected_row_count >= 2 * count
 
 
+def _odds_doubled(before: Issue, now: Issue) -> bool:
+    """Growth alone would double a count. Odds also rise when the share cannot double, as from 60% to 100%."""
+    passed_before, passing = ((each.checked_row_count or 0) - each.affected_row_count for each in (before, now))
+    return passed_before > 0 and now.affected_row_count * passed_before >= 2 * before.affected_row_count * passing
+
+
+def _has_another_rule(before: Issue, now: Issue) -> bool:
+    if now.stops_a_check:
+        return len(now.sheet_rows) > len(before.sheet_rows)
+    return not {mark.constraint for mark in now.failing_rules} <= {mark.constraint for mark in before.failing_rules}
+
+
 def _end_of_mute(mute: Mute, issue: Issue, at: datetime) -> str | None:
     accepted = mute.issue_at_start
-    if at >= mute.until:
+    if mute.until and at >= mute.until:
         return "The mute ran out."
     if issue.severity.rank > accepted.severity.rank:
         return "The mute ended because the severity rose."
-    if _doubled(accepted.affected_row_count, issue):
+    if issue.failing_rows_sql and issue.checked_row_count and accepted.checked_row_count:
+        if _odds_doubled(accepted, issue):
+            return "The mute ended because the share of failing rows grew."
+    elif _doubled(accepted.affected_row_count, issue):
         return "The mute ended because the count doubled."
-    if {mark.constraint for mark in issue.failing_rules} - {mark.constraint for mark in accepted.failing_rules}:
+    if _has_another_rule(accepted, issue):
         return "The mute ended because another of its rules began to fail."
     return None
 
@@ -172,7 +202,9 @@ def _without_issue(incident: Incident, outcome: Outcome, at: datetime) -> Update
         return Update(incident)
     if outcome is Outcome.UNKNOWN:
         return Update(replace(incident, absent_since=None))
-    seen = replace(incident, observed_at=at, absent_since=None)
+    seen = replace(incident, observed_at=at, absent_since=None, waiting=WAITING.get(outcome, ""))
+    if seen.waiting:
+        return _wait(replace(seen, clean_since=None), at, is_news=seen.waiting != incident.waiting)
     if outcome is Outcome.GONE:
         absent_since = incident.absent_since or at
         if not incident.claim and at - absent_since < ABSENT_FOR - SLACK_OF_A_DAY:
@@ -184,12 +216,19 @@ def _without_issue(incident: Incident, outcome: Outcome, at: datetime) -> Update
         return Update(clean)
     actor = clean.claim.actor if clean.claim else SYSTEM
     if outcome is Outcome.VOID:
-        return resolved(clean, at, Resolution.RETIRED, actor, "Its rule was edited, or has no rows left to check.")
+        return resolved(clean, at, Resolution.RETIRED, actor, "Its rule was edited.")
     return resolved(clean, at, Resolution.FIXED, actor, "The check passes.")
+
+
+def _wait(incident: Incident, at: datetime, *, is_news: bool) -> Update:
+    """A check that had nothing to go by resolves nothing by itself, but lets a person's closing stand."""
+    if incident.claim:
+        return resolved(incident, at, Resolution.BY_PERSON, incident.claim.actor, incident.waiting)
+    return Update(incident).then(Change.WAITING, at, note=incident.waiting) if is_news else Update(incident)
 
 
 def _must_wait(incident: Incident, at: datetime) -> bool:
     assert incident.clean_since is not None
     if incident.mute:
-        return at < incident.mute.until
+        return incident.mute.until is not None and at < incident.mute.until
     return incident.has_reopened and at - incident.clean_since < CLEAN_FOR - SLACK_OF_A_DAY

@@ -8,7 +8,7 @@ from dq_assets.model import DATABASE, RULES, SOURCES, Key, Measurement, RuleMark
 from dq_assets.model.wording import keyword
 
 
-class ScanReading:
+class ScanOutcomes:
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
         self._rows_by_table = {table.source_table: table.row_count for table in scan.tables}
@@ -33,21 +33,29 @@ class ScanReading:
             return Outcome.UNKNOWN if self._saw_nothing else Outcome.PASSED
         marks = incident.issue.failing_rules
         if marks and key.source_table in self._emptied_tables:
-            return Outcome.UNKNOWN
+            return Outcome.NO_ROWS
         if marks and (measurements := self._by_fingerprint.get(key.fingerprint)):
             return self._of_rules(key, marks, measurements)
-        if not covers(self._scan.only_tables, key.source_table):
+        if not self._scan.covers(key.source_table):
             return Outcome.NOT_ASKED
         if self._saw_nothing or key.source_table.casefold() in self._unread_tables:
             return Outcome.UNKNOWN
         return self._of_absent_rule(key) if marks else self._of_fault(key)
 
     def _of_rules(self, key: Key, marks: tuple[RuleMark, ...], measurements: list[Measurement]) -> Outcome:
-        if any(measurement.status is not Status.PASS for measurement in measurements):
+        statuses = {measurement.status for measurement in measurements}
+        if statuses & {Status.ERROR, Status.FAIL}:
             return Outcome.UNKNOWN
+        constraints = {mark.constraint for mark in marks}
+        # The rules that failed, or all of them if those have been edited since.
+        own = [each for each in measurements if each.rule.constraint in constraints] or measurements
+        if any(each.status is Status.UNJUDGED for each in own):
+            return Outcome.UNJUDGED
+        if not all(each.is_proven for each in own):
+            return Outcome.NO_ROWS
         if all(any(_would_pass(mark, each) for each in measurements) for mark in marks):
             return Outcome.PASSED
-        is_still_there = {mark.constraint for mark in marks} <= {each.rule.constraint for each in measurements}
+        is_still_there = constraints <= {each.rule.constraint for each in measurements}
         return Outcome.VOID if is_still_there or not self._may_be_a_typo(key) else Outcome.UNKNOWN
 
     def _of_absent_rule(self, key: Key) -> Outcome:
@@ -68,16 +76,10 @@ class ScanReading:
         return key.source_table.casefold() in self._troubled_tables or keyword(key.field_name) in self._homeless_fields
 
 
-def covers(only_tables: tuple[str, ...] | None, source_table: str) -> bool:
-    return only_tables is None or source_table in only_tables
-
-
 def _would_pass(mark: RuleMark, measurement: Measurement) -> bool:
     """Whether the rule, as it stood when it failed, passes on today's rows."""
     affected, checked = measurement.affected_row_count or 0, measurement.checked_row_count or 0
-    # A count of none is a result like any other: `..0` with a filter passes only that way.
-    saw_no_rows = checked == 0 and measurement.key.error_type != "row_count"
-    if mark.constraint != measurement.rule.constraint or saw_no_rows:
+    if mark.constraint != measurement.rule.constraint or not measurement.is_proven:
         return False
     if mark.tolerance == measurement.rule.tolerance:
         return True

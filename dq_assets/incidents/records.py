@@ -14,6 +14,7 @@ def incident_record(incident: Incident, ticket_url: str | None) -> Record:
         "last_seen": iso(incident.last_seen),
         "highest_severity": incident.highest_severity.value,
         "muted_until": iso(incident.mute.until) if incident.mute else None,
+        "waiting": incident.waiting or None,
         "resolved_at": iso(incident.resolved_at),
         "resolution": incident.resolution.value if incident.resolution else None,
         "resolution_time_hours": incident.resolution_time_hours,

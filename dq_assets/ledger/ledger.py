@@ -8,20 +8,28 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
+from more_itertools import chunked
 
 from dq_assets.incidents import lifecycle
 from dq_assets.incidents.actions import Action, NotAllowed
 from dq_assets.incidents.incident import Change, Event, Incident, State, Update
 from dq_assets.incidents.lifecycle import Findings
+from dq_assets.ledger import schema
 from dq_assets.ledger.database import Database
-from dq_assets.ledger.schema import events, incidents, observations, scans
-from dq_assets.ledger.shelf import Shelf, batches, codec
-from dq_assets.model import Severity, Trigger
+from dq_assets.ledger.imports import ImportQueue
+from dq_assets.ledger.memory import Memories
+from dq_assets.ledger.results import Results
+from dq_assets.ledger.scans import ScanLog
+from dq_assets.ledger.schema import events, incidents, observations
+from dq_assets.ledger.store import KEYS_A_QUERY, DocumentStore, Store, codec
+from dq_assets.model import History, Severity
+from dq_assets.model.copies import GoodCopy
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import quoted
 from dq_assets.settings import Settings
 
 T = TypeVar("T")
+WATCHED = "database"
 IS_UNRESOLVED = incidents.c.status != State.RESOLVED
 WORST_FIRST = (
     *(incidents.c[name].desc() for name in ("severity_score", "affected_row_count")),
@@ -33,35 +41,51 @@ class NoSuchIncident(DqError):
     pass
 
 
-@dataclass(frozen=True)
-class ScanRecord:
-    """What is kept of a scan once its issues have become incidents."""
-
-    scan_id: str
-    started_at: datetime
-    trigger: Trigger
-    only_tables: tuple[str, ...] | None
-    rule_count: int
-    table_count: int
-    unchecked: tuple[str, ...]
-    """A sentence for each thing that could not be checked."""
-    notices: tuple[str, ...]
-    run_id: str = ""
-    checked_sources: tuple[str, ...] = ()
-
-
 class Ledger:
-    def __init__(self, settings: Settings) -> None:
-        self.database = Database(settings)
+    def __init__(self, settings: Settings, *, read_only: bool = False) -> None:
+        self.database = database = Database(settings, read_only=read_only)
+        self.scans = ScanLog(database)
+        self.results = Results(database)
+        self.memories = Memories(database)
+        self.imports = ImportQueue(database)
+        self.copies = self.documents("good copies", GoodCopy)
+        self.check_requests = self.store(schema.check_requests, datetime)
+        self._facts = self.documents("facts", str)
 
     def close(self) -> None:
         self.database.engine.dispose()
 
-    def lock(self, name: str) -> AbstractContextManager[None]:
-        return self.database.lock(name)
+    def lock(self, *names: str) -> AbstractContextManager[None]:
+        return self.database.lock(*names)
 
-    def shelf(self, name: str, kind: type[T]) -> Shelf[T]:
-        return Shelf(self.database, name, kind)
+    def store(self, table: sa.Table, kind: type[T], **scope: str) -> Store[T]:
+        return Store(self.database, table, kind, **scope)
+
+    def documents(self, name: str, kind: type[T]) -> DocumentStore[T]:
+        return DocumentStore(self.database, name, kind)
+
+    @property
+    def watched_database(self) -> str | None:
+        return self._facts.get(WATCHED)
+
+    def watch(self, database: str | None) -> None:
+        """With None, the next scan decides which database this ledger watches."""
+        if database:
+            self._facts.put(WATCHED, database)
+        else:
+            self._facts.remove(WATCHED)
+
+    def refuse_other_database(self, database: str | None) -> None:
+        watched = self.watched_database
+        if database and watched not in (None, database):
+            raise DqError(
+                f"This ledger watches the database {watched}, and DQ_DATABASE_URL now reaches {database}. "
+                "Give that one its own DQ_HOME or, if the data has moved, run `dq run --switch-database` once."
+            )
+
+    def history(self) -> History:
+        """What the rules carry from earlier scans to the next."""
+        return History(self.memories.read(), self.watched_database)
 
     def select(self, *conditions: sa.ColumnElement[bool]) -> list[Incident]:
         """Worst first."""
@@ -84,7 +108,7 @@ class Ledger:
     def by_id(self, incident_ids: Iterable[str]) -> dict[str, Incident]:
         return {
             incident.incident_id: incident
-            for batch in batches(list(incident_ids))
+            for batch in chunked(incident_ids, KEYS_A_QUERY)
             for incident in self.select(incidents.c.incident_id.in_(batch))
         }
 
@@ -112,7 +136,7 @@ class Ledger:
 
     def events_of(self, incident_ids: Iterable[str]) -> dict[str, list[Event]]:
         found = defaultdict(list)
-        for batch in batches(list(incident_ids)):
+        for batch in chunked(incident_ids, KEYS_A_QUERY):
             for event in self._events(events.c.incident_id.in_(batch)):
                 found[event.incident_id].append(event)
         return found
@@ -125,25 +149,11 @@ class Ledger:
         query = sa.select(observations.c.at, observations.c.affected_row_count).order_by(observations.c.observation_id)
         return [(at, count) for at, count in self.database.rows(query.where(observations.c.incident_id == incident_id))]
 
-    def scans(self, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> dict[int, ScanRecord]:
-        """By their position, the last stored first."""
-        query = sa.select(scans.c.position, scans.c.document).where(*conditions).order_by(scans.c.position.desc())
-        return {at: codec(ScanRecord).validate_json(text) for at, text in self.database.rows(query.limit(limit))}
-
-    def scans_after(self, position: int) -> dict[int, ScanRecord]:
-        return self.scans(scans.c.position > position)
-
-    def scans_since(self, moment: datetime) -> list[ScanRecord]:
-        return list(self.scans(scans.c.started_at >= moment).values())
-
-    def latest_scan(self) -> tuple[int, ScanRecord] | None:
-        return next(iter(self.scans(limit=1).items()), None)
-
     @contextmanager
     def writing(self) -> Iterator["Writer"]:
         """One transaction, while nobody else changes an incident."""
-        with self.lock("incidents"), self.database.transaction() as connection:
-            yield Writer(self, connection)
+        with self.database.writing():
+            yield Writer(self)
 
     def act(self, incident_id: str, action: Action) -> Update:
         with self.writing() as writer:
@@ -155,14 +165,15 @@ class Ledger:
 
 @dataclass(frozen=True)
 class Writer:
+    """Changes incidents. Only `Ledger.writing` makes one, so its holder has the write lock."""
+
     ledger: Ledger
-    connection: sa.Connection
 
     def apply(self, findings: Findings) -> list[Update]:
         own = incidents.c.origin == findings.origin
         latest = {each.key.fingerprint: each for each in self.ledger.select(own, IS_UNRESOLVED)}
         unmatched = {issue.key.fingerprint for issue in findings.issues} - set(latest)
-        for batch in batches(list(unmatched)):
+        for batch in chunked(unmatched, KEYS_A_QUERY):
             ended = self.ledger.select(own, incidents.c.fingerprint.in_(batch))
             latest |= {
                 each.key.fingerprint: each
@@ -175,14 +186,13 @@ class Writer:
         points = [
             {
                 "incident_id": incident.incident_id,
-                "at": findings.observed_at,
+                "at": findings.time_of(incident.key),
                 "affected_row_count": _current_count(incident),
             }
             for incident in (update.incident for update in updates)
             if counts_before.get(incident.incident_id) != _current_count(incident)
         ]
-        if points:
-            self.connection.execute(observations.insert(), points)
+        self.ledger.database.insert(observations, points)
         return updates
 
     def act_where_allowed(self, actions: Mapping[str, Action]) -> None:
@@ -204,20 +214,13 @@ class Writer:
                 raise NotAllowed(f"The same problem is already open as {twins[0].incident_id}.")
 
     def save(self, updates: Sequence[Update]) -> None:
-        self.ledger.database.upsert(self.connection, incidents, [_row(update.incident) for update in updates])
+        self.ledger.database.upsert(incidents, [_row(update.incident) for update in updates])
         rows = [
             {name: value for name, value in asdict(event).items() if name != "event_id"}
             for update in updates
             for event in update.events
         ]
-        if rows:
-            self.connection.execute(events.insert(), rows)
-
-    def add_scan(self, record: ScanRecord) -> None:
-        document = codec(ScanRecord).dump_json(record).decode()
-        self.connection.execute(
-            scans.insert().values(scan_id=record.scan_id, started_at=record.started_at, document=document)
-        )
+        self.ledger.database.insert(events, rows)
 
 
 def _current_count(incident: Incident) -> int:
@@ -242,5 +245,8 @@ def _row(incident: Incident) -> dict[str, Any]:
         "deadline_severity": incident.deadline_severity,
         "has_claim": incident.claim is not None,
         "has_samples": bool(issue.samples),
+        "observed_at": incident.observed_at,
+        "resolved_at": incident.resolved_at,
+        "resolution": incident.resolution,
         "document": codec(Incident).dump_json(incident).decode(),
     }

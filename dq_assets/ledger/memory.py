@@ -2,22 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from dq_assets.incidents.incident import RULES_ORIGIN, Resolution
-from dq_assets.incidents.outcomes import covers
-from dq_assets.ledger.database import Database, LedgerError
-from dq_assets.ledger.ledger import Ledger
-from dq_assets.ledger.schema import incidents
-from dq_assets.ledger.shelf import Shelf, batches
+from dq_assets.ledger.database import Database
+from dq_assets.ledger.schema import freshness_deadlines, incidents, rule_memories
+from dq_assets.ledger.store import Store
 from dq_assets.model import Memory, Scan, Status, memory_name
-from dq_assets.settings import Settings
 
 FORGET_AFTER = timedelta(days=90)
-DEADLINES = "freshness"
 
 
 @dataclass(frozen=True)
@@ -33,60 +29,46 @@ class TableDeadlines:
     scanned_at: datetime
 
 
-@dataclass(frozen=True)
-class Deadlines:
-    """One document, so that a sensor reads them all at once."""
+class Memories:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._stored = Store(database, rule_memories, Remembered)
+        self.deadlines = Store(database, freshness_deadlines, TableDeadlines)
 
-    by_table: Mapping[str, TableDeadlines] = field(default_factory=dict)
-
-
-def read_memories(ledger: Ledger) -> dict[str, Memory]:
-    """By name. What a rule last found counts as accepted once a person has resolved its incident."""
-    stored = _memories(ledger).all()
-    failing = list({each.fingerprint for each in stored.values() if each.memory.failing})
-    found = [
-        incident
-        for batch in batches(failing)
-        for incident in ledger.select(incidents.c.origin == RULES_ORIGIN, incidents.c.fingerprint.in_(batch))
-    ]
-    unresolved = {each.key.fingerprint for each in found if each.resolved_at is None}
-    accepted_at: dict[str, list[datetime]] = defaultdict(list)
-    for incident in found:
-        if incident.resolution is Resolution.BY_PERSON and incident.resolved_at:
-            accepted_at[incident.key.fingerprint].append(incident.resolved_at)
-
-    def current(each: Remembered) -> Memory:
-        is_accepted = each.fingerprint not in unresolved and any(
-            at >= each.scanned_at for at in accepted_at[each.fingerprint]
+    def read(self) -> dict[str, Memory]:
+        """By name. What a rule last found counts as accepted once a person has resolved its incident."""
+        own = sa.exists().where(
+            incidents.c.origin == RULES_ORIGIN, incidents.c.fingerprint == rule_memories.c.fingerprint
         )
-        return each.memory.accept() if is_accepted else each.memory
-
-    return {name: current(each) for name, each in stored.items()}
-
-
-def read_deadlines(ledger: Ledger) -> Mapping[str, TableDeadlines]:
-    return (_deadlines(ledger).get(DEADLINES) or Deadlines()).by_table
-
-
-def remember(ledger: Ledger, scan: Scan, connection: sa.Connection) -> None:
-    """As part of the transaction that applies the scan, and never over what a later one found."""
-    found = {
-        memory_name(each.key, each.rule): Remembered(each.memory, each.key.fingerprint, scan.started_at)
-        for each in scan.measurements
-        if each.memory is not None
-    }
-    shelf = _memories(ledger)
-    ages = {name: scan.started_at - each.scanned_at for name, each in shelf.all().items()}
-    shelf.put_many(
-        {name: each for name, each in found.items() if ages.get(name, timedelta()) >= timedelta()}, connection
-    )
-    if scan.only_tables is None and scan.is_complete:
-        shelf.remove(
-            *(name for name, age in ages.items() if name not in found and age > FORGET_AFTER), connection=connection
+        by_person = incidents.c.resolution == Resolution.BY_PERSON
+        query = sa.select(rule_memories.c.name).where(
+            own.where(by_person, incidents.c.resolved_at >= rule_memories.c.scanned_at),
+            ~own.where(incidents.c.resolved_at.is_(None)),
         )
-    known = read_deadlines(ledger)
-    if (deadlines := _deadlines_after(scan, known)) != known:
-        _deadlines(ledger).put_many({DEADLINES: Deadlines(deadlines)}, connection)
+        accepted = {name for (name,) in self._database.rows(query)}
+        return {
+            name: each.memory.accept() if name in accepted else each.memory for name, each in self._stored.all().items()
+        }
+
+    def keep(self, scan: Scan) -> None:
+        """Stores what the scan found, but never over what a later one did."""
+        found = {
+            memory_name(each.key, each.rule): Remembered(
+                each.memory, each.key.fingerprint, scan.time_of(each.key.source_table)
+            )
+            for each in scan.measurements
+            if each.memory is not None
+        }
+        times = dict(self._database.rows(sa.select(rule_memories.c.name, rule_memories.c.scanned_at)))
+        self._stored.put_many(
+            {name: each for name, each in found.items() if name not in times or times[name] <= each.scanned_at}
+        )
+        if scan.only_tables is None and scan.is_complete:
+            self._stored.remove_where(rule_memories.c.scanned_at < scan.started_at - FORGET_AFTER)
+        known = self.deadlines.all()
+        deadlines = _deadlines_after(scan, known)
+        self.deadlines.put_many({table: each for table, each in deadlines.items() if each != known.get(table)})
+        self.deadlines.remove(*(known.keys() - deadlines.keys()))
 
 
 def _deadlines_after(scan: Scan, known: Mapping[str, TableDeadlines]) -> dict[str, TableDeadlines]:
@@ -97,48 +79,20 @@ def _deadlines_after(scan: Scan, known: Mapping[str, TableDeadlines]) -> dict[st
     unchecked = {
         each.key.source_table
         for each in scan.measurements
-        if each.status is Status.ERROR and each.key.error_type == DEADLINES
+        if each.status is Status.ERROR and each.key.error_type == "freshness"
     }
     deadlines = {}
     for table in {*known, *due}:
         before = known.get(table)
-        if not covers(scan.only_tables, table) or (before and before.scanned_at > scan.started_at):
+        if not scan.covers(table) or (before and before.scanned_at > scan.time_of(table)):
             after = before
         elif table in due:
-            after = TableDeadlines(tuple(due[table]), scan.started_at)
+            after = TableDeadlines(tuple(due[table]), scan.time_of(table))
         elif before and (table in unchecked or not scan.measurements or scan.database is None):
             # Still owed, and tried just now: the next try waits its turn.
-            after = replace(before, scanned_at=scan.started_at)
+            after = replace(before, scanned_at=scan.time_of(table))
         else:
             after = None
         if after:
             deadlines[table] = after
     return deadlines
-
-
-class NoLedger(LedgerError):
-    pass
-
-
-class _UnmigratedDatabase(Database):
-    def _migrate(self) -> None:
-        if self._revision() is None:
-            raise NoLedger
-        raise LedgerError("Another release of dq-assets wrote the ledger. `dq run` brings an older one up to date.")
-
-
-class ExistingLedger(Ledger):
-    """For a command that only looks. Raises NoLedger where opening would have created one."""
-
-    def __init__(self, settings: Settings) -> None:
-        if settings.ledger_file and not settings.ledger_file.exists():
-            raise NoLedger
-        self.database = _UnmigratedDatabase(settings)
-
-
-def _memories(ledger: Ledger) -> Shelf[Remembered]:
-    return ledger.shelf("rule memories", Remembered)
-
-
-def _deadlines(ledger: Ledger) -> Shelf[Deadlines]:
-    return ledger.shelf("data deadlines", Deadlines)

@@ -1,10 +1,11 @@
 """The ledger's tables as they are now. Every name starts with `dq_`, because Dagster may share the database."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "dq_ledger_version"
 
 
@@ -22,6 +23,23 @@ class Instant(sa.TypeDecorator[datetime]):
 
 
 metadata = sa.MetaData()
+
+
+def _key(name: str, kind: Any = sa.Text) -> sa.Column[Any]:
+    return sa.Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names]
+
+
+def _optional(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind) for name in names]
+
+
+def _table(name: str, *columns: sa.Column[Any]) -> sa.Table:
+    return sa.Table(f"dq_{name}", metadata, *columns)
+
 
 # `document` is the whole incident. The other columns repeat parts of it, for searching and sorting.
 incidents = sa.Table(
@@ -42,6 +60,8 @@ incidents = sa.Table(
     sa.Column("deadline_severity", sa.Text),
     sa.Column("has_claim", sa.Boolean, nullable=False),
     sa.Column("has_samples", sa.Boolean, nullable=False),
+    *_optional(Instant, "observed_at", "resolved_at"),
+    sa.Column("resolution", sa.Text),
     sa.Column("document", sa.Text, nullable=False),
 )
 
@@ -70,20 +90,151 @@ observations = sa.Table(
     sa.Column("affected_row_count", sa.BigInteger, nullable=False),
 )
 
-scans = sa.Table(
-    "dq_scans",
-    metadata,
+scans = _table(
+    "scans",
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("scan_id", sa.Text, nullable=False, unique=True),
     sa.Column("started_at", Instant, nullable=False, index=True),
-    sa.Column("document", sa.Text, nullable=False),
+    *_required(sa.Text, "trigger_type", "run_id"),
+    sa.Column("is_full", sa.Boolean, nullable=False),
+    *_required(sa.Integer, "rule_count", "table_count"),
+    *_required(sa.JSON, "imports", "only_tables", "unchecked", "notices", "checked_sources"),
 )
 
-# Small documents by name: what each service was sent, the last good sheet, the watched database.
-documents = sa.Table(
-    "dq_documents",
-    metadata,
-    sa.Column("shelf", sa.Text, primary_key=True),
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("document", sa.Text, nullable=False),
+table_results = _table(
+    "table_results",
+    _key("source_table"),
+    *_required(Instant, "checked_at"),
+    *_optional(sa.BigInteger, "row_count"),
+    *_required(sa.Text, "fault"),
 )
+
+rule_results = _table(
+    "rule_results",
+    _key("source_table"),
+    _key("position", sa.Integer),
+    sa.Column("fingerprint", sa.Text, nullable=False, index=True),
+    *_optional(sa.Integer, "row"),
+    *_required(sa.Text, "field_name", "rule_type", "filter", "variant", "definition"),
+    *_required(sa.Text, "description", "status", "message"),
+    *_required(sa.Boolean, "is_proven"),
+    *_required(Instant, "checked_at"),
+    *_optional(sa.BigInteger, "checked_row_count", "affected_row_count"),
+    *_required(sa.JSON, "cells", "history"),
+)
+
+sheet_edits = _table(
+    "sheet_edits",
+    sa.Column("edit_id", sa.Integer, primary_key=True),
+    *_required(Instant, "noticed_at"),
+    *_required(sa.Text, "change", "source_table", "field_name", "rule_type"),
+    *_optional(sa.Integer, "row"),
+    *_required(sa.JSON, "cells"),
+)
+
+rule_memories = _table(
+    "rule_memories",
+    _key("name"),
+    *_required(sa.Text, "fingerprint"),
+    *_required(Instant, "scanned_at"),
+    *_required(sa.JSON, "memory"),
+)
+
+freshness_deadlines = _table(
+    "freshness_deadlines", _key("source_table"), *_required(Instant, "scanned_at"), *_required(sa.JSON, "due_at")
+)
+
+check_requests = _table("check_requests", _key("source_table"), *_required(Instant, "requested_at"))
+
+waiting_imports = _table(
+    "waiting_imports",
+    _key("import_id"),
+    *_required(sa.Text, "source_table"),
+    *_optional(sa.BigInteger, "row_count"),
+    *_optional(sa.Text, "timestamp"),
+    *_required(sa.Integer, "failed_scans"),
+)
+
+import_receipts = _table("import_receipts", _key("import_id"), *_required(Instant, "received_at"))
+
+# A hash of each row of the import table that has been seen, and how many rows have that hash.
+import_rows = _table("import_rows", _key("row_hash", sa.BigInteger), *_required(sa.Integer, "copies"))
+
+sla_days = _table(
+    "sla_days",
+    _key("source_table"),
+    _key("check_date", sa.Date),
+    *_required(sa.Text, "overall_status", "freshness_status", "completeness_status", "uniqueness_status"),
+    *_required(sa.Text, "validity_status", "consistency_status", "volume_status"),
+    *_optional(sa.BigInteger, "row_count"),
+    *_optional(sa.Float, "hours_since_load", "completeness_rate", "duplicate_rate", "validity_rate"),
+    *_optional(sa.Float, "consistency_rate", "volume_change"),
+)
+
+# Each table's latest day rule by rule, for a later scan of that day to add to.
+sla_tallies = _table(
+    "sla_tallies",
+    _key("source_table"),
+    *_required(sa.Date, "check_date"),
+    *_required(Instant, "scanned_at"),
+    *_optional(sa.BigInteger, "row_count"),
+    *_required(sa.JSON, "results"),
+)
+
+weekly_reports = _table(
+    "weekly_reports",
+    _key("week"),
+    *_required(sa.Date, "week_ending"),
+    *_required(sa.JSON, "figures", "gaps", "errors"),
+    *_required(sa.Boolean, "pushed_to_datadog", "is_announced"),
+    *_required(sa.Text, "datadog_note"),
+    *_optional(Instant, "tried_at"),
+)
+
+deliveries = _table(
+    "deliveries",
+    _key("service"),
+    *_required(sa.Text, "title"),
+    *_required(sa.Integer, "through_event"),
+    *_optional(sa.Text, "error"),
+    *_optional(Instant, "pulled_at", "failing_since", "retry_at"),
+)
+
+# Calls that create something, from just before they are made until their outcome is known.
+intents = _table("intents", _key("service"), _key("subject"), *_required(Instant, "tried_at"))
+
+jira_tickets = _table(
+    "jira_tickets",
+    _key("incident_id"),
+    *_required(sa.Text, "ticket_id", "key", "url", "category", "status"),
+    *_required(sa.Integer, "through_event"),
+    *_optional(sa.Text, "moving_to"),
+    *_required(sa.Boolean, "is_gone", "is_shut", "is_replacement"),
+)
+
+moved_tickets = _table("moved_tickets", _key("incident_id"), *_required(sa.Text, "status"))
+
+airtable_rows = _table(
+    "airtable_rows",
+    _key("base_id"),
+    _key("incident_id"),
+    *_optional(sa.Text, "record_id"),
+    *_required(sa.JSON, "sent", "seen", "pending", "theirs"),
+)
+
+pagerduty_alerts = _table("pagerduty_alerts", _key("incident_id"), *_required(sa.Text, "action"))
+
+notices = _table(
+    "notices", _key("service"), _key("recipient"), _key("incident_id"), *_required(sa.Integer, "through_event")
+)
+
+worker_tasks = _table(
+    "worker_tasks",
+    _key("batch"),
+    _key("number"),
+    *_required(Instant, "created_at"),
+    *_required(sa.JSON, "assignment", "results"),
+)
+
+# Values that are only ever read whole and by name, such as the last good sheet or the watched database.
+documents = _table("documents", _key("kind"), _key("name"), *_required(sa.Text, "document"))

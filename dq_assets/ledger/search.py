@@ -121,9 +121,6 @@ class Finder:
         query = _count(IS_ACTIVE).add_columns(incidents.c.source_table).group_by(incidents.c.source_table)
         return {table: count for count, table in self.ledger.database.rows(query)}
 
-    def muted(self) -> int:
-        return int(self.ledger.database.rows(_count(incidents.c.status == State.MUTED))[0][0])
-
     def tables_and_types(self) -> tuple[list[str], list[str]]:
         """All that there are to filter by."""
         rows = self.ledger.database.rows(sa.select(incidents.c.source_table, incidents.c.error_type).distinct())

@@ -8,6 +8,14 @@ class DqError(Exception):
     """Something the user can mend. Commands print it without a traceback."""
 
 
+class LedgerError(DqError):
+    """The ledger cannot be opened, read or written."""
+
+
+class NoLedger(LedgerError):
+    """A command that only looks found no ledger, and creates none."""
+
+
 class CellError(DqError):
     """A fault in one cell of the sheet, named by its column."""
 

@@ -48,6 +48,11 @@ class Issue:
     """A `row_limit` applied, so only the latest rows were checked."""
 
     @property
+    def stops_a_check(self) -> bool:
+        """It is a broken rule, an unreachable database, or a table that is missing or empty."""
+        return not self.failing_rules
+
+    @property
     def sample_record_id(self) -> str | None:
         return self.samples[0].record_id if self.samples else None
 

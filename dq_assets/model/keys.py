@@ -41,8 +41,18 @@ class Key:
 
     @property
     def fingerprint(self) -> str:
-        parts = [self.source_table, self.field_name, self.error_type, self.filter]
-        return digest(["".join(part.split()) for part in parts])
+        parts = [self.source_table, self.field_name.replace(", ", ","), self.error_type, respaced(self.filter, "")]
+        return digest([*parts, respaced(self.variant, "")] if self.variant else parts)
+
+    @property
+    def error_key(self) -> "Key":
+        """The key of this rule's failure to run. Each rule has its own, so that one error hides no other."""
+        return Key(self.source_table or RULES.source_table, self.field_name, CHECK_ERROR, self.filter, self.kind)
+
+    @property
+    def kind(self) -> str:
+        """The type, with whatever tells it from others of that type: `metric sum(cost) by brand`."""
+        return f"{self.error_type} {self.variant}".strip()
 
     @property
     def subject(self) -> str:

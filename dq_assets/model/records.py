@@ -40,6 +40,7 @@ def issue_record(issue: Issue) -> Record:
         "sample_record_id": issue.sample_record_id,
         "detected_at": iso(issue.detected_at),
         "filter": issue.key.filter,
+        "variant": issue.key.variant,
         "checked_row_count": issue.checked_row_count,
         "message": issue.message,
         "score_reason": issue.score_reason,

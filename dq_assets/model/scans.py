@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from enum import StrEnum
+from functools import cached_property
 
-from dq_assets.model.keys import CHECK_ERROR, Key, digest
+from dq_assets.model.keys import CHECK_ERROR, Key, digest, respaced
 from dq_assets.model.rules import Fault, Rule
 
 SAMPLE_SIZE = 5
@@ -43,7 +44,7 @@ class Memory:
 
 def memory_name(key: Key, rule: Rule) -> str:
     """Rules that share an incident each have their own memory, and an edited constraint starts afresh."""
-    return digest([key.fingerprint, "".join(rule.constraint.split())])
+    return digest([key.fingerprint, respaced(rule.constraint, "")])
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,11 @@ class Measurement:
     shares_values: bool = False
     """Its rule has `share_values`, and no `pii` rule stands in the way."""
 
+    @property
+    def is_proven(self) -> bool:
+        """It passed on something that it read. For `row_count`, a count of none is a result like any other."""
+        return self.status is Status.PASS and (bool(self.checked_row_count) or self.key.error_type == "row_count")
+
 
 @dataclass(frozen=True)
 class TableSummary:
@@ -99,6 +105,24 @@ class TableSummary:
     source_name: str
     measured_at: datetime
     """When its snapshot was taken, by the ledger's clock. Of two overlapping scans, the later snapshot counts."""
+
+
+class TriggerType(StrEnum):
+    SCHEDULE = "schedule"
+    IMPORT = "import_event"
+    MANUAL = "manual"
+    RECHECK = "recheck"
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """Why a scan ran."""
+
+    trigger_type: TriggerType = TriggerType.MANUAL
+    imports: tuple[tuple[str, int | None], ...] = ()
+    """Each imported table, with the rows that its loader reported."""
+    import_ids: tuple[str, ...] = ()
+    """The queued imports that the scan settles once it is recorded."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +140,21 @@ class Scan:
     """The tables that had all their rules run. None for the whole sheet."""
     left_out: tuple[Rule, ...] = ()
     """The rules that a partial scan did not run, with their tables in the catalog's spelling."""
+    trigger: Trigger = Trigger()
+
+    @cached_property
+    def by_table(self) -> Mapping[str, TableSummary]:
+        """The tables that were read."""
+        return {table.source_table: table for table in self.tables}
+
+    def time_of(self, source_table: str) -> datetime:
+        """When a table was measured. For anything that was not, when the scan began."""
+        table = self.by_table.get(source_table)
+        return table.measured_at if table else self.started_at
+
+    def covers(self, source_table: str) -> bool:
+        """Whether all of a table's rules were asked for."""
+        return self.only_tables is None or source_table in self.only_tables
 
     @property
     def is_complete(self) -> bool:
@@ -125,19 +164,3 @@ class Scan:
             and all(measurement.status is not Status.ERROR for measurement in self.measurements)
             and all(fault.key.error_type != CHECK_ERROR for fault in self.faults)
         )
-
-
-class TriggerType(StrEnum):
-    SCHEDULE = "schedule"
-    IMPORT = "import_event"
-    MANUAL = "manual"
-    RECHECK = "recheck"
-
-
-@dataclass(frozen=True)
-class Trigger:
-    """Why a scan ran."""
-
-    trigger_type: TriggerType = TriggerType.MANUAL
-    imports: tuple[tuple[str, int | None], ...] = ()
-    """Each imported table, with the rows that its loader reported."""

@@ -8,12 +8,12 @@ from pathlib import Path
 from dq_assets.health.language_model import LanguageModel
 from dq_assets.incidents.incident import MONITORS_ORIGIN, Incident
 from dq_assets.incidents.records import incident_record
-from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.store import Store
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.model.records import iso
 from dq_assets.model.wording import storable
-from dq_assets.monitors.monitor import Source
+from dq_assets.monitors.monitor import DataSource
 from dq_assets.monitors.roster import load_roster
 from dq_assets.monitors.tools import Look, Tools
 from dq_assets.monitors.verdicts import RETRIES
@@ -61,7 +61,7 @@ def ask(workspace: Workspace, incident: Incident, question: str) -> None:
     instructions = Path(__file__).with_name("conversation_prompt.md").read_text(encoding="utf-8")
     tools, has_failed = Tools(workspace, share_values=may_read_values(workspace, incident)), False
     try:
-        answer = model.ask(instructions, json.dumps(prompt, ensure_ascii=False), str, tools.of(*Source), RETRIES)
+        answer = model.ask(instructions, json.dumps(prompt, ensure_ascii=False), str, tools.of(*DataSource), RETRIES)
     except DqError as error:
         answer, has_failed = str(error), True
     turn = Turn(workspace.now(), question, storable(answer), tuple(tools.looks), has_failed)
@@ -69,5 +69,5 @@ def ask(workspace: Workspace, incident: Incident, question: str) -> None:
         _conversations(workspace).put(incident.incident_id, [*turns_of(workspace, incident), turn][-TURNS_KEPT:])
 
 
-def _conversations(workspace: Workspace) -> Shelf[list[Turn]]:
-    return workspace.ledger.shelf("conversations", list[Turn])
+def _conversations(workspace: Workspace) -> Store[list[Turn]]:
+    return workspace.ledger.documents("conversations", list[Turn])

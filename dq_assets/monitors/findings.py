@@ -5,13 +5,14 @@ from datetime import datetime
 
 from dq_assets.incidents.incident import MONITORS_ORIGIN, Change, Incident, Update
 from dq_assets.incidents.lifecycle import ABSENT_FOR, Findings, Outcome
-from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.clock import rewind
+from dq_assets.ledger.store import Store
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import CHECK_ERROR, Issue, Key, Sample, digest
 from dq_assets.model.wording import shorten
 from dq_assets.monitors.monitor import Monitor
 from dq_assets.monitors.roster import Roster
-from dq_assets.monitors.standing import MOST_WITHOUT_VERDICT, Standing, standing_of, standings
+from dq_assets.monitors.state import MOST_WITHOUT_VERDICT, MonitorState, monitor_states, state_of
 from dq_assets.monitors.verdicts import Run, Verdict
 from dq_assets.scoring.score import DEFAULT_BASE, Scorer
 
@@ -32,14 +33,14 @@ class Review:
 
 def record_run(workspace: Workspace, monitor: Monitor, run: Run) -> None:
     """A monitor has one key, and so at most one open finding."""
-    standing = standing_of(workspace, monitor).after(run)
+    state = state_of(workspace, monitor).after(run)
     score = Scorer.of(workspace.settings).for_base(DEVIATION_BASE)
     issue = Issue(
         key=monitor.key,
         severity=score.severity,
         severity_score=score.value,
         detected_at=run.at,
-        message=f"{run.summary} {SWITCHED_OFF}" if standing.is_off else run.summary,
+        message=f"{run.summary} {SWITCHED_OFF}" if state.is_off else run.summary,
         score_reason=score.reason,
         affected_row_count=run.row_count,
         description=monitor.task,
@@ -54,10 +55,11 @@ def record_run(workspace: Workspace, monitor: Monitor, run: Run) -> None:
 
     issues = () if run.verdict is Verdict.FINE else (issue,)
     with workspace.ledger.writing() as writer:
+        rewind(writer, workspace.now(), to=run.at)
         updates = writer.apply(Findings(MONITORS_ORIGIN, run.at, issues, outcome_of))
-        if standing.is_off:
+        if state.is_off:
             writer.save([Update(each.incident).then(Change.NOTED, run.at, note=SWITCHED_OFF) for each in updates])
-        standings(workspace).put_many({monitor.key.fingerprint: standing}, writer.connection)
+        monitor_states(workspace).put_many({monitor.key.fingerprint: state})
 
 
 def needs_review(workspace: Workspace, roster: Roster) -> bool:
@@ -80,15 +82,15 @@ def review(workspace: Workspace, roster: Roster) -> None:
         # A monitor that is missing may only be mistyped.
         return Outcome.UNKNOWN if roster.problems or incident.key.fingerprint in active else Outcome.GONE
 
-    new = active - set(standings(workspace).many(active))
+    new = active - set(monitor_states(workspace).many(active))
     with workspace.ledger.writing() as writer:
         writer.apply(Findings(MONITORS_ORIGIN, now, (issue,) if roster.problems else (), outcome_of))
-        standings(workspace).put_many(dict.fromkeys(new, Standing(now)), writer.connection)
-        _reviews(workspace).put_many({LAST: Review(now, _digest(roster))}, writer.connection)
+        monitor_states(workspace).put_many(dict.fromkeys(new, MonitorState(now)))
+        _reviews(workspace).put_many({LAST: Review(now, _digest(roster))})
 
 
-def _reviews(workspace: Workspace) -> Shelf[Review]:
-    return workspace.ledger.shelf("monitor reviews", Review)
+def _reviews(workspace: Workspace) -> Store[Review]:
+    return workspace.ledger.documents("monitor reviews", Review)
 
 
 def _digest(roster: Roster) -> str:

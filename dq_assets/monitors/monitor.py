@@ -37,14 +37,14 @@ LAYOUT = Layout(
 SHORTHANDS = {"hourly": "0 * * * *", "daily": "0 0 * * *", "weekly": "0 0 * * 0", "monthly": "0 0 1 * *"}
 
 
-class Source(StrEnum):
+class DataSource(StrEnum):
     DATABASE = "database"
     HEALTH = "pipeline_health"
 
 
 SOURCES = {
-    **dict.fromkeys(("", "database", "thedatabase", "db", "postgres", "postgresql"), Source.DATABASE),
-    **dict.fromkeys(("pipelinehealth", "health", "pipelines"), Source.HEALTH),
+    **dict.fromkeys(("", "database", "thedatabase", "db", "postgres", "postgresql"), DataSource.DATABASE),
+    **dict.fromkeys(("pipelinehealth", "health", "pipelines"), DataSource.HEALTH),
 }
 
 
@@ -55,7 +55,7 @@ class Monitor:
     sql: str
     schedule: str
     timezone: str
-    source: Source
+    source: DataSource
     share_values: bool
     owner: str
     active: bool
@@ -89,7 +89,7 @@ def read_monitor(typed: Mapping[str, str], default_zone: ZoneInfo) -> Monitor:
     monitor = Monitor(**values)
     if not monitor.task and not monitor.sql:
         raise CellError("task", "A task in plain language, or a query in sql, is needed.")
-    if monitor.sql and monitor.source is not Source.DATABASE:
+    if monitor.sql and monitor.source is not DataSource.DATABASE:
         raise CellError("source", "A query reads the database. For pipeline health, give only a task.")
     return monitor
 
@@ -113,7 +113,7 @@ def _schedule(text: str) -> str:
     raise DqError(f'{problem}. Every day at 06:30 is "30 6 * * *".')
 
 
-def _source(text: str) -> Source:
+def _source(text: str) -> DataSource:
     if keyword(text) not in SOURCES:
         raise DqError(f"{quoted(text)} is neither database nor pipeline_health.")
     return SOURCES[keyword(text)]

@@ -43,8 +43,8 @@ def load_roster(workspace: Workspace, *, is_polling: bool = False) -> Roster:
     is_online = not settings.monitors and "://" in settings.rules
     if not (settings.monitors or is_online or settings.rules.lower().endswith(".xlsx")):
         return Roster()
-    shelf, place = workspace.ledger.shelf("monitor rosters", Copy), settings.monitors or settings.rules
-    copy = shelf.get(place)
+    store, place = workspace.ledger.documents("monitor rosters", Copy), settings.monitors or settings.rules
+    copy = store.get(place)
     if copy and is_online and is_polling and now - copy.read_at < SHEET_KEPT_FOR:
         return copy.roster
     last = copy.roster if copy else Roster()
@@ -56,7 +56,7 @@ def load_roster(workspace: Workspace, *, is_polling: bool = False) -> Roster:
             last, problems=(f"{error} The monitors last read still run." if last.monitors else str(error),)
         )
     if is_online or copy is None or roster != last:
-        shelf.put(place, Copy(roster, now))
+        store.put(place, Copy(roster, now))
     return roster
 
 

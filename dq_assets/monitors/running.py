@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from dq_assets.ledger.clock import TOLERANCE
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import quoted
@@ -11,7 +12,7 @@ from dq_assets.monitors.findings import SWITCHED_OFF, needs_review, record_run, 
 from dq_assets.monitors.monitor import Monitor
 from dq_assets.monitors.queries import looking, rows_of
 from dq_assets.monitors.roster import Roster, load_roster
-from dq_assets.monitors.standing import LOCK, Standing, standing_of, standings
+from dq_assets.monitors.state import LOCK, MonitorState, monitor_states, state_of
 from dq_assets.monitors.verdicts import judge
 from dq_assets.services.http import ServiceError
 from dq_assets.services.slack.blocks import Message, code, header, section
@@ -25,18 +26,20 @@ def monitors_have_work(workspace: Workspace) -> bool:
     return (
         needs_review(workspace, roster)
         or bool(due(workspace, roster))
-        or any(_is_to_be_announced(standing_of(workspace, monitor), now) for monitor in roster.monitors)
+        or any(_is_to_be_announced(state_of(workspace, monitor), now) for monitor in roster.monitors)
     )
 
 
 def due(workspace: Workspace, roster: Roster) -> list[Monitor]:
     """However many of its times were missed, a monitor runs once."""
     now = workspace.now()
-    return [each for each in enabled(workspace, roster) if each.next_run(standing_of(workspace, each).since) <= now]
+    since = {each: state_of(workspace, each).since for each in enabled(workspace, roster)}
+    # A last run in the future was dated by a clock that was set wrongly.
+    return [monitor for monitor, at in since.items() if monitor.next_run(at) <= now or at > now + TOLERANCE]
 
 
 def enabled(workspace: Workspace, roster: Roster) -> list[Monitor]:
-    return [each for each in roster.monitors if each.active and not standing_of(workspace, each).is_off]
+    return [each for each in roster.monitors if each.active and not state_of(workspace, each).is_off]
 
 
 def run_monitors(workspace: Workspace, roster: Roster, chosen: Sequence[Monitor], slack: SlackChannel | None) -> None:
@@ -48,15 +51,15 @@ def run_monitors(workspace: Workspace, roster: Roster, chosen: Sequence[Monitor]
             record_run(workspace, monitor, run)
     with workspace.ledger.lock(LOCK):
         for monitor in roster.monitors:
-            if _is_to_be_announced(standing := standing_of(workspace, monitor), workspace.now()):
-                _announce(workspace, monitor, standing, slack)
+            if _is_to_be_announced(state := state_of(workspace, monitor), workspace.now()):
+                _announce(workspace, monitor, state, slack)
 
 
 def why_unable_to_run(workspace: Workspace, roster: Roster) -> Iterator[str]:
     """Tries each query, reading no rows, and asks no model."""
     for monitor in (each for each in roster.monitors if each.active):
         try:
-            if standing_of(workspace, monitor).is_off:
+            if state_of(workspace, monitor).is_off:
                 raise DqError(SWITCHED_OFF)
             if monitor.sql:
                 with looking(workspace.settings) as session:
@@ -67,18 +70,18 @@ def why_unable_to_run(workspace: Workspace, roster: Roster) -> Iterator[str]:
             yield f"{quoted(monitor.name)}: {error}"
 
 
-def _is_to_be_announced(standing: Standing, now: datetime) -> bool:
-    return standing.announce_at is not None and standing.announce_at <= now
+def _is_to_be_announced(state: MonitorState, now: datetime) -> bool:
+    return state.announce_at is not None and state.announce_at <= now
 
 
-def _announce(workspace: Workspace, monitor: Monitor, standing: Standing, slack: SlackChannel | None) -> None:
+def _announce(workspace: Workspace, monitor: Monitor, state: MonitorState, slack: SlackChannel | None) -> None:
     again_at = None
     if slack:
         title = "Data Quality — a monitor is switched off"
-        body = f"{code(monitor.name, 200)}: {code(standing.runs[0].summary, 500)} {slack.mention(monitor.owner)}"
+        body = f"{code(monitor.name, 200)}: {code(state.runs[0].summary, 500)} {slack.mention(monitor.owner)}"
         message = Message(f"{title}: {code(monitor.name)}", (header(title), section(f"{body}\n{SWITCHED_OFF}")))
         try:
-            slack.announce(f"monitor off {monitor.key.fingerprint} {standing.since.timestamp()}", message)
+            slack.announce(f"monitor off {monitor.key.fingerprint} {state.since.timestamp()}", message)
         except ServiceError:
             again_at = workspace.now() + RETRY_AFTER
-    standings(workspace).put(monitor.key.fingerprint, replace(standing, announce_at=again_at))
+    monitor_states(workspace).put(monitor.key.fingerprint, replace(state, announce_at=again_at))

@@ -13,7 +13,7 @@ from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.model.records import Record
 from dq_assets.model.wording import quoted, shorten, storable
-from dq_assets.monitors.monitor import Source
+from dq_assets.monitors.monitor import DataSource
 from dq_assets.monitors.queries import looking, rows_of, select_from
 from dq_assets.postgres.catalog import RELATIONS, Relation
 from dq_assets.postgres.guard import guard_condition, guard_query
@@ -49,11 +49,11 @@ class Tools:
         self._page = workspace.settings.model_max_rows
         self._ends_at = time.monotonic() + workspace.settings.model_max_seconds
 
-    def of(self, *sources: Source) -> list[Tool]:
+    def of(self, *sources: DataSource) -> list[Tool]:
         database: list[Tool] = [self.list_tables, self.describe_table, self.count_rows, self.profile_column]
-        by_source: dict[Source, list[Tool]] = {
-            Source.DATABASE: [*database, self.read_rows] if self._share_values else database,
-            Source.HEALTH: [self.list_health, self.read_health],
+        by_source: dict[DataSource, list[Tool]] = {
+            DataSource.DATABASE: [*database, self.read_rows] if self._share_values else database,
+            DataSource.HEALTH: [self.list_health, self.read_health],
         }
         return [self._recorded(tool) for source in sources for tool in by_source[source]]
 

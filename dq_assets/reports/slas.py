@@ -1,23 +1,19 @@
 """Whether each table kept its promises: one row a table a day, kept in the ledger."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from datetime import date, datetime, timedelta
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
 from enum import StrEnum
 
-import pandas as pd
+import sqlalchemy as sa
 
-from dq_assets.incidents.outcomes import covers
 from dq_assets.ledger.ledger import Ledger
-from dq_assets.ledger.record import refuse_other_database
-from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.schema import sla_days, sla_tallies
+from dq_assets.ledger.store import row_of, value_of
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Dimension, Measurement, Scan, Status, memory_name
 from dq_assets.rules.types import dimension_of
-
-KEPT_FOR = timedelta(days=400)
-RATE_WINDOW = "30D"
 
 
 class Grade(StrEnum):
@@ -65,90 +61,63 @@ class TableDay:
 
 
 @dataclass(frozen=True)
-class TableHistory:
-    days: tuple[TableDay, ...]
+class Tally:
+    """A table's latest day rule by rule, for a later scan of that day to add to."""
+
+    check_date: date
     results: Mapping[str, Result]
-    """Those of the last day, by rule, for a later scan of that day to add to."""
+    row_count: int | None
     scanned_at: datetime
 
 
-COLUMNS = ("source_table", *(each.name for each in fields(TableDay)), "availability", "pass_rate")
-
-
-def record_slas(workspace: Workspace, scan: Scan) -> pd.DataFrame:
-    """Adds a scan to its day, and returns that day's rows."""
-    add_to_slas(workspace, scan)
-    day = workspace.local(scan.started_at).date()
-    rows = read_slas(workspace.ledger, since=day)
-    return rows[rows["check_date"] == day].reset_index(drop=True)
-
-
 def add_to_slas(workspace: Workspace, scan: Scan) -> None:
-    """Doing it twice changes nothing."""
-    day, shelf = workspace.local(scan.started_at).date(), sla_histories(workspace.ledger)
-    refuse_other_database(workspace.ledger, scan.database)
+    """Adds a scan to its day. Doing it twice changes nothing."""
+    ledger, day = workspace.ledger, workspace.local(scan.started_at).date()
     by_table = defaultdict(list)
     for measurement in scan.measurements:
         by_table[measurement.key.source_table].append(measurement)
-    with workspace.ledger.lock("slas"):
-        known = shelf.all()
+    with ledger.writing():
+        store = ledger.store(sla_tallies, Tally)
+        known = store.all()
         # A scan that had no rules to go by still counts against the tables that it should have checked.
-        tables = by_table.keys() - {""} or {table for table in known if covers(scan.only_tables, table)}
-        current = [table for table in tables if table not in known or known[table].scanned_at <= scan.started_at]
-        shelf.put_many({table: _with_scan(known.get(table), table, by_table[table], scan, day) for table in current})
-        shelf.remove(
-            *(
-                table
-                for table, each in known.items()
-                if table not in tables and day - each.days[-1].check_date > KEPT_FOR
-            )
+        tables = by_table.keys() - {""} or set(filter(scan.covers, known))
+        tallies = {
+            table: _with_scan(known.get(table), table, by_table[table], scan, day)
+            for table in tables
+            if table not in known or known[table].scanned_at <= scan.time_of(table)
+        }
+        store.put_many(tallies)
+        days = {table: _summary(day, list(each.results.values()), each.row_count) for table, each in tallies.items()}
+        ledger.database.upsert(
+            sla_days, [{**row_of(each, sla_days), "source_table": table} for table, each in days.items()]
+        )
+        # Only a clock that was set wrongly can have graded a day that has not begun.
+        ledger.database.execute(
+            sla_days.delete().where(sla_days.c.check_date > workspace.local(workspace.now()).date())
         )
 
 
-def read_slas(ledger: Ledger, since: date = date.min) -> pd.DataFrame:
-    """By table, then day. Of a table's days among the last 30, `availability` is the share on which it could be read
-    and had its rows, and `pass_rate` the share on which it passed overall."""
-    tables = [_frame(table, history.days) for table, history in sorted(sla_histories(ledger).all().items())]
-    rows = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
-    rows = rows.loc[rows["check_date"] >= since, list(COLUMNS)].reset_index(drop=True).astype(object)
-    return rows.where(rows.notna(), None)
+def sla_history(ledger: Ledger, since: date, tables: Collection[str] | None = None) -> dict[str, list[TableDay]]:
+    """By table, the oldest day first."""
+    query = sa.select(sla_days).where(sla_days.c.check_date >= since).order_by(*sla_days.primary_key)
+    found = defaultdict(list)
+    for row in ledger.database.rows(query if tables is None else query.where(sla_days.c.source_table.in_(tables))):
+        found[row.source_table].append(value_of(TableDay, row))
+    return found
 
 
-def _frame(table: str, days: Sequence[TableDay]) -> pd.DataFrame:
-    records = [
-        {name: value.value if isinstance(value, Grade) else value for name, value in vars(day).items()} for day in days
-    ]
-    rows = pd.DataFrame(records, index=pd.to_datetime([day.check_date for day in days]), dtype=object)
-
-    def share_of(is_good: "pd.Series[bool]") -> "pd.Series[float]":
-        return is_good.astype(float).rolling(RATE_WINDOW).mean()
-
-    lacks_rows = (rows["row_count"] == 0) & (rows["volume_status"] == Grade.FAIL)
-    return rows.assign(
-        source_table=table,
-        availability=share_of(rows["row_count"].notna() & ~lacks_rows),
-        pass_rate=share_of(rows["overall_status"] == Grade.PASS),
-    )
-
-
-def _with_scan(
-    history: TableHistory | None, table: str, measurements: list[Measurement], scan: Scan, day: date
-) -> TableHistory:
-    days = history.days if history else ()
-    so_far = days[-1] if days and days[-1].check_date == day else None
-    earlier = history.results if history and so_far else {}
-    rows = next((each.row_count for each in scan.tables if each.source_table == table), None)
+def _with_scan(before: Tally | None, table: str, measurements: list[Measurement], scan: Scan, day: date) -> Tally:
+    so_far = before if before and before.check_date == day else None
+    earlier = so_far.results if so_far else {}
+    rows = scan.by_table[table].row_count if table in scan.by_table else None
     # Only a scan that ran all of a table's rules can tell that one is gone.
-    is_whole = rows is not None and covers(scan.only_tables, table)
-    results = {} if is_whole else dict(earlier)
+    results = {} if rows is not None and scan.covers(table) else dict(earlier)
     for each in measurements:
         name = f"{memory_name(each.key, each.rule)} {each.rule.tolerance.amount}"
         results[name] = _keep(earlier.get(name), _result(each))
     if rows == 0 and any(fault.key.source_table == table for fault in scan.faults):
         results["no rows"] = Result(Dimension.VOLUME, Grade.FAIL)
-    row = _summary(day, list(results.values()), so_far.row_count if so_far and rows is None else rows)
-    kept = [each for each in days if timedelta() < day - each.check_date <= KEPT_FOR]
-    return TableHistory((*kept, row), results, scan.started_at)
+    return Tally(day, results, so_far.row_count if so_far and rows is None else rows, scan.time_of(table))
 
 
 def _result(measurement: Measurement) -> Result:
@@ -157,7 +126,7 @@ def _result(measurement: Measurement) -> Result:
     is_row_rule = measurement.base_score is None
     grade = {Status.FAIL: Grade.FAIL, Status.ERROR: Grade.ERROR}.get(measurement.status)
     if grade is None:
-        grade = Grade.PASS if checked or measurement.key.error_type == "row_count" else Grade.NOT_JUDGED
+        grade = Grade.PASS if measurement.is_proven else Grade.NOT_JUDGED
     return Result(dimension, grade, checked * is_row_rule, affected * is_row_rule, measurement.figure)
 
 
@@ -184,10 +153,10 @@ def _summary(day: date, results: list[Result], rows: int | None) -> TableDay:
     def furthest(dimension: Dimension) -> float | None:
         return max((round(each.figure, 4) for each in own(dimension) if each.figure is not None), key=abs, default=None)
 
-    is_kept = bool(results) and not any(each.grade in (Grade.FAIL, Grade.ERROR) for each in results)
+    worst = min((each.grade for each in results), key=list(Grade).index, default=Grade.FAIL)
     return TableDay(
         check_date=day,
-        overall_status=Grade.PASS if is_kept else Grade.FAIL,
+        overall_status=Grade.FAIL if worst is Grade.ERROR else worst,
         freshness_status=grade(Dimension.TIMELINESS),
         completeness_status=grade(Dimension.COMPLETENESS),
         uniqueness_status=grade(Dimension.UNIQUENESS),
@@ -202,7 +171,3 @@ def _summary(day: date, results: list[Result], rows: int | None) -> TableDay:
         consistency_rate=rate(Dimension.CONSISTENCY),
         volume_change=furthest(Dimension.VOLUME),
     )
-
-
-def sla_histories(ledger: Ledger) -> Shelf[TableHistory]:
-    return ledger.shelf("table slas", TableHistory)

@@ -26,7 +26,13 @@ def tell(
         return f"{workspace.local(moment):%Y-%m-%d %H:%M}"
 
     facts = {
-        "Status": incident.status + (f" until {when(incident.mute.until)}" if incident.mute else ""),
+        "Status": incident.status
+        + (
+            f" until {when(incident.mute.until) if incident.mute.until else 'it passes or gets worse'}"
+            if incident.mute
+            else ""
+        ),
+        "Waiting": incident.waiting,
         "Severity": f"{issue.severity}, {issue.severity_score} ({issue.score_reason})",
         "Rule": issue.description and _code(issue.description),
         "Sheet row": ", ".join(map(str, issue.sheet_rows)),
@@ -53,7 +59,7 @@ def tell(
         "After the incident": post_incident_summary(workspace, incident, events, trend),
     }
     head = [
-        f"# {incident.incident_id}: {_code(issue.key.subject)} {_code(issue.key.error_type)}",
+        f"# {incident.incident_id}: {_code(issue.key.subject)} {_code(issue.key.kind)}",
         _code(issue.message),
         "\n".join(f"- {name}: {value}" for name, value in facts.items() if value),
     ]

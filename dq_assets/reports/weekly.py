@@ -1,37 +1,13 @@
-"""A week's figures, from the events up to its end alone, so that a backfill gives what the week itself gave."""
+"""A week's report as it is stored: its figures, and how far it was delivered."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date, datetime
 
-from dq_assets.incidents.incident import Change, Event, State
+from dq_assets.ledger import schema
 from dq_assets.ledger.ledger import Ledger
-from dq_assets.ledger.shelf import Shelf
-from dq_assets.model import Severity
-from dq_assets.reports.weeks import Week
-from dq_assets.settings import Settings
-
-
-@dataclass(frozen=True)
-class Figures:
-    total_detected: int
-    critical_count: int
-    high_count: int
-    moderate_count: int
-    low_count: int
-    resolved_count: int
-    resolved_within_sla: int
-    avg_resolution_hours: float | None
-    open_count: int
-    carry_over_count: int
-    reopened_count: int
-    retired_count: int
-    muted_count: int
-    issues_by_source: dict[str, int]
-
-    def numbers(self) -> dict[str, float]:
-        """There is no average when nothing was resolved."""
-        return {name: value for name, value in asdict(self).items() if isinstance(value, int | float)}
+from dq_assets.ledger.store import Store
+from dq_assets.model.records import Record
+from dq_assets.model.weeks import Figures
 
 
 @dataclass(frozen=True)
@@ -52,62 +28,20 @@ class WeeklyReport:
         return " ".join(part for part in (*(f"Incomplete: {gap}" for gap in self.gaps), self.datadog_note) if part)
 
 
-class History:
-    def __init__(self, events: Sequence[Event], tables: Mapping[str, str], sla_days: Mapping[Severity, float]) -> None:
-        """`events` in the order stored; `tables` gives each incident's source table."""
-        import pandas as pd
-
-        frame = pd.DataFrame(
-            {
-                "incident": pd.Series([each.incident_id for each in events], dtype="category"),
-                "source_table": pd.Series([tables[each.incident_id] for each in events], dtype=object),
-                "at": pd.Series([each.at.timestamp() for each in events], dtype=float),
-                "change": pd.Series([each.change.value for each in events], dtype="category"),
-                "status": pd.Series([each.status.value for each in events], dtype="category"),
-                "rank": pd.Series([each.severity.rank for each in events], dtype=int),
-                "hours": pd.Series([each.resolution_time_hours for each in events], dtype=float),
-            }
-        )
-        by_incident = frame.groupby("incident", observed=True)
-        # A scan's events carry its start, which may be before a person's event that was stored first.
-        frame["at"], frame["rank"] = by_incident["at"].cummax(), by_incident["rank"].cummax()
-        frame["first_seen"] = by_incident["at"].transform("first")
-        frame["sla_hours"] = frame["rank"].map({severity.rank: 24 * days for severity, days in sla_days.items()})
-        self._frame = frame
-
-    def figures(self, week: Week) -> Figures:
-        start = week.start.timestamp()
-        so_far = self._frame[self._frame["at"] < week.end.timestamp()]
-        during = so_far[so_far["at"] >= start]
-        at_end = so_far.drop_duplicates("incident", keep="last")
-        detected = at_end[at_end["first_seen"] >= start]
-        backlog = at_end[at_end["status"] != State.RESOLVED.value]
-        fixed = during[during["change"] == Change.RESOLVED.value]
-        critical, high, moderate, low = (int((detected["rank"] == severity.rank).sum()) for severity in Severity)
-        return Figures(
-            total_detected=len(detected),
-            critical_count=critical,
-            high_count=high,
-            moderate_count=moderate,
-            low_count=low,
-            resolved_count=len(fixed),
-            resolved_within_sla=int((fixed["hours"] <= fixed["sla_hours"]).sum()),
-            avg_resolution_hours=round(float(fixed["hours"].mean()), 2) if len(fixed) else None,
-            open_count=len(backlog),
-            carry_over_count=int((backlog["first_seen"] < start).sum()),
-            reopened_count=int((during["change"] == Change.REOPENED.value).sum()),
-            retired_count=int((during["change"] == Change.RETIRED.value).sum()),
-            muted_count=int((backlog["status"] == State.MUTED.value).sum()),
-            issues_by_source={str(name): int(count) for name, count in detected["source_table"].value_counts().items()},
-        )
-
-
-def history_of(ledger: Ledger, settings: Settings) -> History:
-    # Events first: an incident that opens between the two reads is then merely unused.
-    events = ledger.events()
-    return History(events, ledger.source_tables(), settings.resolution_days)
-
-
-def stored_reports(ledger: Ledger) -> Shelf[WeeklyReport]:
+def stored_reports(ledger: Ledger) -> Store[WeeklyReport]:
     """By the key of their week."""
-    return ledger.shelf("weekly reports", WeeklyReport)
+    return ledger.store(schema.weekly_reports, WeeklyReport)
+
+
+def report_record(report: WeeklyReport) -> Record:
+    figures = report.figures
+    numbers = {"avg_resolution_hours": None, **figures.numbers()}
+    return {
+        "week_ending": report.week_ending.isoformat(),
+        "total_resolved": figures.resolved_count,
+        **numbers,
+        "issues_by_source": figures.issues_by_source,
+        "complete": not report.gaps,
+        "pushed_to_datadog": report.pushed_to_datadog,
+        "note": report.note,
+    }

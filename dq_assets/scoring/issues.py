@@ -4,16 +4,19 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 
-from dq_assets.model import CHECK_ERROR, RULES, Fault, Issue, Measurement, RuleMark, Scan, ScoredScan, Severity, Status
+from dq_assets.model import Fault, Issue, Measurement, RuleMark, Scan, ScoredScan, Severity, Status
+from dq_assets.model.wording import count_of
 from dq_assets.scoring.score import DEFAULT_BASE, Scorer
 from dq_assets.settings import Settings
+
+OTHERS_SHOWN = 3
 
 
 def score_scan(scan: Scan, settings: Settings) -> ScoredScan:
     scorer = Scorer.of(settings)
-    found = [_of_fault(fault, scorer, scan.started_at) for fault in scan.faults]
+    found = [_of_fault(fault, scorer, scan.time_of(fault.key.source_table)) for fault in scan.faults]
     found += [
-        _of_measurement(measurement, scorer, scan.started_at)
+        _of_measurement(measurement, scorer, scan.time_of(measurement.key.source_table))
         for measurement in scan.measurements
         if measurement.status in (Status.FAIL, Status.ERROR) and not measurement.has_fault
     ]
@@ -26,10 +29,21 @@ def score_scan(scan: Scan, settings: Settings) -> ScoredScan:
 def _merge(issues: list[Issue]) -> Issue:
     return replace(
         issues[0],
+        message=_messages(issues),
         sheet_rows=tuple(row for issue in issues for row in issue.sheet_rows),
         failing_rules=tuple(mark for issue in issues for mark in issue.failing_rules),
         owner=next((issue.owner for issue in issues if issue.owner), ""),
     )
+
+
+def _messages(issues: list[Issue]) -> str:
+    """The lead's message, then those of the other rules. One that differs only in its threshold adds nothing."""
+    lead, *others = issues
+    distinct = {each.description or each.message: each for each in reversed(others) if each.sheet_rows}
+    distinct.pop(lead.description or lead.message, None)
+    messages = [each.message for each in reversed(distinct.values())]
+    more = [f"And {count_of(len(messages) - OTHERS_SHOWN, 'more rule')}."] if len(messages) > OTHERS_SHOWN else []
+    return " ".join([lead.message, *(f"Also: {message}" for message in messages[:OTHERS_SHOWN]), *more])
 
 
 def _of_fault(fault: Fault, scorer: Scorer, at: datetime) -> Issue:
@@ -42,7 +56,7 @@ def _of_measurement(measurement: Measurement, scorer: Scorer, at: datetime) -> I
     affected = measurement.affected_row_count or 0
     is_broken = measurement.status is Status.ERROR
     if is_broken:
-        key = replace(key, source_table=key.source_table or RULES.source_table, error_type=CHECK_ERROR)
+        key = key.error_key
         score = scorer.for_base(DEFAULT_BASE, rule.severity_weight)
     elif measurement.base_score is not None:
         score = scorer.for_base(measurement.base_score, rule.severity_weight, rule.min_severity)

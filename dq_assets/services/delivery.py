@@ -9,9 +9,11 @@ from enum import Enum, auto
 from typing import ClassVar, TypeVar
 
 from dq_assets.incidents.incident import Incident
+from dq_assets.ledger import schema
 from dq_assets.ledger.ledger import Ledger
-from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.store import Store
 from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.backoff import backoff
 from dq_assets.model.errors import DqError
 from dq_assets.model.records import Record
 from dq_assets.model.wording import count_of
@@ -29,7 +31,7 @@ class Due(Enum):
 
 
 @dataclass(frozen=True)
-class Standing:
+class Delivery:
     """How far a service has been brought."""
 
     title: str
@@ -54,7 +56,7 @@ class Service(ABC):
     name: ClassVar[str]
     needs: ClassVar[tuple[str, ...]] = ()
     """Its settings, such as `teams_url` for DQ_TEAMS_URL, unless `SERVICE_SETTINGS` has them under its name."""
-    title: str
+    title: ClassVar[str]
     poll_every: ClassVar[timedelta | None] = None
     longest_backoff: ClassVar[timedelta] = LONGEST_BACKOFF
 
@@ -87,19 +89,9 @@ class Service(ABC):
         return False
 
 
-def standings(ledger: Ledger) -> Shelf[Standing]:
-    return ledger.shelf("standings", Standing)
-
-
-def enrol(services: Iterable[Service]) -> None:
-    """Before a scan is stored: a service that is new is due the open incidents and all that happens from now on."""
-    for service in services:
-        shelf = standings(service.ledger)
-        if _is_configured(service) and shelf.get(service.name) is None:
-            with service.ledger.lock(service.name):
-                shelf.put(
-                    service.name, shelf.get(service.name) or Standing(service.title, service.ledger.last_event_id())
-                )
+def deliveries(ledger: Ledger) -> Store[Delivery]:
+    """By the name of the service."""
+    return ledger.store(schema.deliveries, Delivery)
 
 
 def _is_configured(service: Service) -> bool:
@@ -111,17 +103,17 @@ def _is_configured(service: Service) -> bool:
 
 def deliver(service: Service, *, recheck: Callable[[], None], pull: bool = True) -> Report:
     """Never raises for a service's fault: that is in the report, and in the ledger for catching up."""
-    ledger, shelf = service.ledger, standings(service.ledger)
+    ledger, store = service.ledger, deliveries(service.ledger)
     with ledger.lock(service.name):
-        standing = shelf.get(service.name)
-        before = standing or Standing(service.title, ledger.last_event_id())
+        delivery = store.get(service.name)
+        before = delivery or Delivery(service.title, ledger.last_event_id())
         after = before
         try:
             if not service.settings.uses(service.name, service.needs):
-                shelf.remove(service.name)
+                store.remove(service.name)
                 return Report(service.title, False, service.rows(ledger.unresolved()))
-            if standing is None:
-                shelf.put(service.name, before)
+            if delivery is None:
+                store.put(service.name, before)
             if pull:
                 claims = {each.claim for each in ledger.claimed()}
                 service.pull()
@@ -130,7 +122,7 @@ def deliver(service: Service, *, recheck: Callable[[], None], pull: bool = True)
                     recheck()
             last_event = ledger.last_event_id()
             service.push(ledger.unresolved_or_changed(before.through_event), before.through_event)
-            after = Standing(service.title, last_event, after.pulled_at)
+            after = Delivery(service.title, last_event, after.pulled_at)
         except DqError as error:
             after = _after_failure(after, error, service)
         except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -138,7 +130,7 @@ def deliver(service: Service, *, recheck: Callable[[], None], pull: bool = True)
             where = traceback.extract_tb(error.__traceback__)[-1]
             unforeseen = DqError(f"Delivery broke down: {type(error).__name__} in {where.name}, line {where.lineno}.")
             after = _after_failure(after, unforeseen, service)
-        shelf.put(service.name, after)
+        store.put(service.name, after)
         return Report(
             service.title, True, service.rows(ledger.unresolved_or_changed(before.through_event)), after.error
         )
@@ -147,22 +139,22 @@ def deliver(service: Service, *, recheck: Callable[[], None], pull: bool = True)
 def is_due(service: Service) -> Due | None:
     """What a service needs between scans."""
     ledger, now = service.ledger, service.workspace.now()
-    standing = standings(ledger).get(service.name)
+    delivery = deliveries(ledger).get(service.name)
     if not _is_configured(service):
         return None
-    if standing is None:
-        return Due.PULL_AND_PUSH if ledger.latest_scan() or ledger.last_event_id() else None
-    if standing.retry_at:
-        return Due.PULL_AND_PUSH if now >= standing.retry_at else None
-    if _poll(service, standing):
+    if delivery is None:
+        return Due.PULL_AND_PUSH if ledger.scans.latest() or ledger.last_event_id() else None
+    if delivery.retry_at:
+        return Due.PULL_AND_PUSH if now >= delivery.retry_at else None
+    if _poll(service, delivery):
         return Due.PULL_AND_PUSH
-    return Due.PUSH if standing.through_event < ledger.last_event_id() or service.is_behind() else None
+    return Due.PUSH if delivery.through_event < ledger.last_event_id() or service.is_behind() else None
 
 
-def _poll(service: Service, standing: Standing) -> bool:
-    looks, now = service.ledger.shelf("looks", datetime), service.workspace.now()
-    last = max(filter(None, (standing.pulled_at, looks.get(service.name))), default=None)
-    if service.poll_every is None or (last and now - last < service.poll_every):
+def _poll(service: Service, delivery: Delivery) -> bool:
+    looks, now = service.ledger.documents("looks", datetime), service.workspace.now()
+    last = max(filter(None, (delivery.pulled_at, looks.get(service.name))), default=None)
+    if service.poll_every is None or (last and timedelta() <= now - last < service.poll_every):
         return False
     if service.has_news():
         return True
@@ -174,7 +166,7 @@ def failures(ledger: Ledger) -> dict[str, str]:
     """A sentence for each service that is behind, by its name."""
     return {
         name: each.error if each.error.startswith(each.title) else f"{each.title}: {each.error}"
-        for name, each in sorted(standings(ledger).all().items())
+        for name, each in sorted(deliveries(ledger).all().items())
         if each.error
     }
 
@@ -197,13 +189,13 @@ def for_each(items: Iterable[T], act: Callable[[T], object]) -> None:
         raise replace(errors[0], message=errors[0].message + others)
 
 
-def _after_failure(standing: Standing, error: DqError, service: Service) -> Standing:
+def _after_failure(delivery: Delivery, error: DqError, service: Service) -> Delivery:
     now = service.workspace.now()
-    since = standing.failing_since or now
+    since = delivery.failing_since or now
     is_refusal = isinstance(error, ServiceError) and error.status and not error.retryable
     shortest = service.longest_backoff / 8 if is_refusal else FIRST_BACKOFF
-    backoff = min(max(now - since, shortest), service.longest_backoff)
+    pause = backoff(now - since, shortest, service.longest_backoff)
     asked = timedelta(seconds=getattr(error, "retry_after", None) or 0)
     return replace(
-        standing, error=str(error), failing_since=since, retry_at=now + max(backoff, min(asked, timedelta(days=1)))
+        delivery, error=str(error), failing_since=since, retry_at=now + max(pause, min(asked, timedelta(days=1)))
     )

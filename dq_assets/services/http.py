@@ -4,19 +4,21 @@ import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 
 import requests
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
+from dq_assets.model.backoff import backoff
 from dq_assets.model.errors import DqError
 from dq_assets.model.timer import Timer
 from dq_assets.model.wording import one_line, shorten
 
 T = TypeVar("T")
 ATTEMPTS = 3
+FIRST_PAUSE = timedelta(seconds=0.5)
 LONGEST_WAIT_SECONDS = 90
 
 
@@ -38,7 +40,10 @@ class ServiceError(DqError):
 
 
 class ServiceClient:
-    """Subclasses know their client's errors. The clients' own retries are off: they resend creates."""
+    """The base of each service's client. A subclass translates its library's errors.
+
+    The libraries' own retries are switched off, because they resend requests that create something.
+    """
 
     title = "The service"
     seconds_between_calls = 0.0
@@ -122,7 +127,10 @@ class ServiceClient:
 
 def _pause(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
-    return max(getattr(error, "retry_after", None) or 0, 0.5 * state.attempt_number)
+    pause = backoff(
+        FIRST_PAUSE + timedelta(seconds=state.idle_for), FIRST_PAUSE, timedelta(seconds=LONGEST_WAIT_SECONDS)
+    )
+    return max(getattr(error, "retry_after", None) or 0, pause.total_seconds())
 
 
 def _never_connected(error: BaseException | None) -> bool:

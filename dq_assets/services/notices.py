@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dq_assets.incidents.incident import HAND_ORIGIN, Event, Incident
+from dq_assets.ledger import schema
 from dq_assets.model.records import Record
 from dq_assets.services.delivery import Service, for_each
 from dq_assets.services.http import ServiceError
@@ -28,8 +29,8 @@ class Notifier(Service):
         urls = ticket_urls(self.workspace, incidents)
 
         def tell(recipient: str) -> None:
-            shelf = self.ledger.shelf(f"{self.name} {recipient}", int)
-            told = shelf.many(incident.incident_id for incident in incidents)
+            store = self.ledger.store(schema.notices, int, service=self.name, recipient=recipient)
+            told = store.many(incident.incident_id for incident in incidents)
 
             def tell_of(incident: Incident) -> None:
                 name, changes = incident.incident_id, self.changes(events[incident.incident_id])
@@ -38,7 +39,7 @@ class Notifier(Service):
                 for event in due or (changes[-1:] if name not in told else []):
                     if self.wants(recipient, incident, event):
                         self.send(recipient, incident, event, urls.get(name))
-                        shelf.put(name, event.event_id)
+                        store.put(name, event.event_id)
 
             try:
                 for_each(incidents, tell_of)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+from dq_assets.ledger import schema
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.services.http import ATTEMPTS, ServiceError
 
@@ -16,16 +17,16 @@ class Intents:
 
     def __init__(self, workspace: Workspace, service: str) -> None:
         self._workspace = workspace
-        self._shelf = workspace.ledger.shelf(f"{service} intents", datetime)
+        self._store = workspace.ledger.store(schema.intents, datetime, service=service)
 
     def pending(self) -> dict[str, datetime]:
-        return self._shelf.all()
+        return self._store.all()
 
     def tried_at(self, subject: str) -> datetime | None:
-        return self._shelf.get(subject)
+        return self._store.get(subject)
 
     def forget(self, *subjects: str) -> None:
-        self._shelf.remove(*subjects)
+        self._store.remove(*subjects)
 
     def create_once(
         self,
@@ -65,12 +66,12 @@ class Intents:
         return made
 
     def _attempt(self, subject: str, create: Callable[[], T]) -> T:
-        self._shelf.put(subject, self._workspace.now())
+        self._store.put(subject, self._workspace.now())
         try:
             return create()
         except ServiceError as error:
             if error.is_uncertain:
-                self._shelf.put(subject, self._workspace.now())
+                self._store.put(subject, self._workspace.now())
             else:
                 self.forget(subject)
             raise

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dq_assets.incidents.incident import Incident
-from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger import schema
+from dq_assets.ledger.store import Store
 from dq_assets.ledger.workspace import Workspace
 
 AIRTABLE_SITE = "https://airtable.com"
@@ -47,32 +48,32 @@ class Ticket:
     is_replacement: bool = False
 
 
-def row_shelf(workspace: Workspace) -> Shelf[Row]:
-    return workspace.ledger.shelf(f"airtable rows {workspace.settings.airtable_base_id}", Row)
+def stored_rows(workspace: Workspace) -> Store[Row]:
+    return workspace.ledger.store(schema.airtable_rows, Row, base_id=workspace.settings.airtable_base_id)
 
 
-def ticket_shelf(workspace: Workspace) -> Shelf[Ticket]:
-    return workspace.ledger.shelf("jira tickets", Ticket)
+def stored_tickets(workspace: Workspace) -> Store[Ticket]:
+    return workspace.ledger.store(schema.jira_tickets, Ticket)
 
 
-def moved_tickets(workspace: Workspace) -> Shelf[bool]:
-    """The incidents whose ticket has changed since their row was written. No event says so."""
-    return workspace.ledger.shelf("moved tickets", bool)
+def moved_tickets(workspace: Workspace) -> Store[str]:
+    """The new status of each ticket that has moved since its incident's row was written. No event says so."""
+    return workspace.ledger.store(schema.moved_tickets, str)
 
 
 def ticket_urls(workspace: Workspace, incidents: Iterable[Incident]) -> dict[str, str]:
     """By incident id. A link attached by hand comes first."""
     attached = {incident.incident_id: incident.attached_url for incident in incidents}
-    made = {name: ticket.url for name, ticket in ticket_shelf(workspace).many(attached).items() if not ticket.is_gone}
+    made = {name: ticket.url for name, ticket in stored_tickets(workspace).many(attached).items() if not ticket.is_gone}
     return made | {name: url for name, url in attached.items() if url}
 
 
-def log_shelf(workspace: Workspace) -> Shelf[LogShape]:
-    return workspace.ledger.shelf("airtable logs", LogShape)
+def log_shapes(workspace: Workspace) -> Store[LogShape]:
+    return workspace.ledger.documents("airtable logs", LogShape)
 
 
 def log_shape(workspace: Workspace) -> LogShape:
-    return log_shelf(workspace).get(workspace.settings.airtable_base_id) or LogShape()
+    return log_shapes(workspace).get(workspace.settings.airtable_base_id) or LogShape()
 
 
 def log_url(workspace: Workspace) -> str | None:
@@ -81,5 +82,5 @@ def log_url(workspace: Workspace) -> str | None:
 
 
 def row_url(workspace: Workspace, incident_id: str) -> str | None:
-    row = row_shelf(workspace).get(incident_id)
+    row = stored_rows(workspace).get(incident_id)
     return f"{log_url(workspace)}/{row.record_id}" if row and row.record_id else None

@@ -12,10 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from dq_assets.app.incident_records import records_of
 from dq_assets.incidents.actions import Action, NotAllowed, Person
 from dq_assets.incidents.incident import RULES_ORIGIN, Incident
-from dq_assets.ledger.check_requests import request_check
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.records import Record
-from dq_assets.web import signin, standing
+from dq_assets.web import signin, status
 
 
 class Verb(StrEnum):
@@ -55,7 +54,7 @@ def router(workspace: Workspace) -> APIRouter:
         """Gives the incident as it now is. `check` only queues a check of its table."""
         details = details or SignedDetails()
         incident = _carry_out(workspace, incident_id, verb, details, f"{details.actor} (API)")
-        return {**records_of(workspace, [incident])[0], "daemon_is_running": standing.daemon_is_running(workspace)}
+        return {**records_of(workspace, [incident])[0], "daemon_is_running": status.daemon_is_running(workspace)}
 
     return routes
 
@@ -66,7 +65,7 @@ def _carry_out(workspace: Workspace, incident_id: str, verb: Verb, details: Deta
         incident = ledger.find(incident_id)
         if incident.origin != RULES_ORIGIN:
             raise NotAllowed("This incident comes from no rule in the sheet, so there is nothing to check again.")
-        request_check(ledger, incident.key.source_table, workspace.now())
+        ledger.check_requests.put(incident.key.source_table, workspace.now())
         return incident
     if verb in (Verb.MUTE, Verb.NOTE) and not details.note:
         raise HTTPException(422, "A mute needs a reason, as its note." if verb is Verb.MUTE else "The note is empty.")

@@ -9,12 +9,12 @@ from typing import IO
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 
+from dq_assets.app.check import clock_of
 from dq_assets.app.inputs import last_good_rules, last_good_sources
 from dq_assets.incidents.incident import RULES_ORIGIN, Incident
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.connection import Unreachable
-from dq_assets.rules.check import Clock
 from dq_assets.scan.rows import Wanted, failing_rows, spreadsheet_safe
 
 CHUNK = 256 * 1024
@@ -57,7 +57,7 @@ def router(workspace: Workspace) -> APIRouter:
 def _write_rows(workspace: Workspace, incident: Incident, file: IO[str]) -> None:
     settings = workspace.settings
     settings.require("database_url")
-    clock = Clock(workspace.now(), settings.timezone, is_pinned=workspace.timer.is_shifted)
+    clock = clock_of(workspace)
     rows = failing_rows(
         Wanted.of(incident.key), last_good_rules(workspace), last_good_sources(workspace), settings, clock
     )

@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from dq_assets.ledger.imports import ImportEvent, receive
+from dq_assets.ledger.imports import ImportEvent
 from dq_assets.ledger.workspace import Workspace
 
 
@@ -36,7 +36,7 @@ def router(workspace: Workspace) -> APIRouter:
             raise RequestValidationError([{**each, "loc": ("body", *each["loc"])} for each in error.errors()]) from None
         at = given.timestamp if given.timestamp.tzinfo else given.timestamp.replace(tzinfo=workspace.settings.timezone)
         event = ImportEvent(given.source_table, given.row_count, str(at.timestamp()))
-        is_new = await run_in_threadpool(receive, workspace.ledger, event, workspace.now())
+        is_new = await run_in_threadpool(workspace.ledger.imports.receive, event, workspace.now())
         return {"status": "queued" if is_new else "already received"}
 
     return routes

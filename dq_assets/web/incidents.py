@@ -9,9 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from dq_assets.app.incident_records import full_record, records_of
 from dq_assets.incidents.incident import RULES_ORIGIN, Incident
-from dq_assets.ledger.check_requests import check_requests
 from dq_assets.ledger.deadlines import deadlines_of
-from dq_assets.ledger.rule_results import table_results
 from dq_assets.ledger.schema import scans
 from dq_assets.ledger.search import PAGE_SIZE, Grouping, Order, Search, Showing
 from dq_assets.ledger.workspace import Workspace
@@ -20,11 +18,12 @@ from dq_assets.model.records import Record
 from dq_assets.reports.story import post_incident_summary
 from dq_assets.rules.types import dimension_of
 from dq_assets.services.receipts import row_url, ticket_urls
-from dq_assets.web import charts, standing
+from dq_assets.web import charts, status
 from dq_assets.web.downloads import has_rows_to_download
 from dq_assets.web.pages import LAST_PAGE, render
 
 EVENTS_SHOWN = 200
+SCANS_SEARCHED = 20
 
 
 class Filters(BaseModel):
@@ -58,7 +57,7 @@ def router(workspace: Workspace) -> APIRouter:
 
     @routes.get("/incidents", include_in_schema=False)
     def incidents_page(request: Request, filters: Annotated[Filters, Query()]) -> Response:
-        search, finder = Search(**dict(filters)), standing.finder(workspace)
+        search, finder = Search(**dict(filters)), status.finder(workspace)
         tables, types = finder.tables_and_types()
         choices = {"status": Showing, "severity": Severity, "dimension": Dimension, "sort": Order, "group": Grouping}
         return render(
@@ -74,7 +73,7 @@ def router(workspace: Workspace) -> APIRouter:
     @routes.get("/api/incidents")
     def list_incidents(filters: Annotated[Filters, Query()]) -> IncidentList:
         """One page of those that match. With `group`, in the order of their groups, and with each group's size."""
-        found = standing.finder(workspace).find(Search(**dict(filters)))
+        found = status.finder(workspace).find(Search(**dict(filters)))
         return IncidentList(found.total, PAGE_SIZE, found.groups, records_of(workspace, found.incidents))
 
     @routes.get("/incidents/{incident_id}", include_in_schema=False)
@@ -96,12 +95,12 @@ def router(workspace: Workspace) -> APIRouter:
             row_url=row_url(workspace, name),
             tomorrow=workspace.local(workspace.now()).date() + timedelta(days=1),
             run_id=_run_id(workspace, incident),
-            has_table=table_results(ledger).get(table) is not None,
+            has_table=ledger.results.tables.get(table) is not None,
             has_download=has_rows_to_download(incident),
             can_check=incident.origin == RULES_ORIGIN,
-            check_is_queued=incident.origin == RULES_ORIGIN and bool(check_requests(ledger).get(table)),
-            daemon_is_running=standing.daemon_is_running(workspace),
-            waiting=[each.service for each in standing.deliveries(workspace) if each.is_waiting],
+            check_is_queued=incident.origin == RULES_ORIGIN and bool(ledger.check_requests.get(table)),
+            daemon_is_running=status.daemon_is_running(workspace),
+            waiting=[each.service for each in status.service_statuses(workspace) if each.is_waiting],
         )
 
     @routes.get("/api/incidents/{incident_id}")
@@ -115,5 +114,10 @@ def router(workspace: Workspace) -> APIRouter:
 
 def _run_id(workspace: Workspace, incident: Incident) -> str | None:
     """Of the run that last saw it fail, else the first. A recheck is not recorded with one."""
-    found = workspace.ledger.scans(scans.c.started_at.in_([incident.last_seen, incident.first_seen]))
-    return next((scan.run_id for scan in found.values() if scan.run_id), None)
+    for seen_at in (incident.last_seen, incident.first_seen):
+        # A table is measured some time after its scan began.
+        found = workspace.ledger.scans.where(scans.c.started_at <= seen_at, limit=SCANS_SEARCHED).values()
+        scan = next((each for each in found if each.covers(incident.key.source_table)), None)
+        if scan and scan.run_id and incident.origin == RULES_ORIGIN:
+            return scan.run_id
+    return None

@@ -11,10 +11,10 @@ from dq_assets.model.records import Record
 from dq_assets.monitors import conversation
 from dq_assets.monitors.monitor import Monitor
 from dq_assets.monitors.roster import load_roster
-from dq_assets.monitors.standing import enable, monitor_record, standing_of, standings
+from dq_assets.monitors.state import enable, monitor_record, monitor_states, state_of
 from dq_assets.monitors.verdicts import Run
 from dq_assets.web.pages import render
-from dq_assets.web.standing import daemon_is_running
+from dq_assets.web.status import daemon_is_running
 
 LONGEST_QUESTION = 2000
 
@@ -31,7 +31,7 @@ def router(workspace: Workspace) -> APIRouter:
         return render(
             request,
             "monitors.html",
-            monitors=[(monitor, standing_of(workspace, monitor)) for monitor in roster.monitors],
+            monitors=[(monitor, state_of(workspace, monitor)) for monitor in roster.monitors],
             problems=roster.problems,
             findings={each.key.fingerprint: each for each in ledger.unresolved() if each.origin == MONITORS_ORIGIN},
             daemon_is_running=daemon_is_running(workspace),
@@ -74,5 +74,5 @@ def router(workspace: Workspace) -> APIRouter:
 
 def _run_behind(workspace: Workspace, incident: Incident) -> Run | None:
     """The monitor's run that last raised it, while that is kept."""
-    standing = standings(workspace).get(incident.key.fingerprint)
-    return next((run for run in standing.runs if run.at == incident.last_seen), None) if standing else None
+    state = monitor_states(workspace).get(incident.key.fingerprint)
+    return next((run for run in state.runs if run.at == incident.last_seen), None) if state else None

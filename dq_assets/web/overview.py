@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter, Request, Response
 
-from dq_assets.app.weekly import report_record
 from dq_assets.ledger.search import Search
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.records import Record
-from dq_assets.web import charts, standing
+from dq_assets.reports.weekly import report_record
+from dq_assets.web import charts, status
 from dq_assets.web.pages import render
 
 INCIDENTS_SHOWN = 5
@@ -21,21 +21,21 @@ def router(workspace: Workspace) -> APIRouter:
         return render(
             request,
             "overview.html",
-            overview=standing.overview(workspace),
-            worst=standing.finder(workspace).find(Search(), INCIDENTS_SHOWN),
-            tables=standing.table_standings(workspace, standing.tables_worst_first(workspace)[:TABLES_SHOWN]),
-            days=standing.sla_window(workspace),
-            weeks=charts.week_bars(standing.recent_weeks(workspace)),
+            overview=status.overview(workspace),
+            worst=status.finder(workspace).find(Search(), INCIDENTS_SHOWN),
+            tables=status.table_statuses(workspace, status.tables_worst_first(workspace)[:TABLES_SHOWN]),
+            days=status.sla_window(workspace),
+            weeks=charts.week_bars(status.recent_weeks(workspace)),
         )
 
     @routes.get("/api/overview")
-    def get_overview() -> standing.Overview:
+    def get_overview() -> status.Overview:
         """Whether the data is all right, when it was checked, and what waits to be delivered."""
-        return standing.overview(workspace)
+        return status.overview(workspace)
 
     @routes.get("/api/weeks")
     def list_weeks() -> list[Record]:
         """The last twelve weekly reports, the oldest first."""
-        return [report_record(report) for report in standing.recent_weeks(workspace)]
+        return [report_record(report) for report in status.recent_weeks(workspace)]
 
     return routes

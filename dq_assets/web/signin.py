@@ -1,14 +1,16 @@
 """Who is asking. A script sends the token each time; a browser trades it once for a signed cookie."""
 
 import getpass
+import hashlib
 import hmac
 import re
 from datetime import timedelta
 from typing import Annotated
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
+from itsdangerous import BadData, URLSafeSerializer
 from pydantic import StringConstraints
 
 from dq_assets.ledger.workspace import Workspace
@@ -30,11 +32,11 @@ def has_bearer_token(request: Request, settings: Settings) -> bool:
 
 def visitor(request: Request, workspace: Workspace) -> str | None:
     """The name in a cookie that we signed, with today's token, and that has not run out."""
-    session, _, signature = request.cookies.get(COOKIE, "").rpartition(".")
-    if not hmac.compare_digest(signature.encode(), _signature(session, workspace.settings).encode()):
+    try:
+        name, ends = _signer(workspace.settings).loads(request.cookies.get(COOKIE, ""))
+    except BadData:
         return None
-    ends, _, name = session.partition(".")
-    return unquote(name) if workspace.now().timestamp() < int(ends) else None
+    return str(name) if workspace.now().timestamp() < ends else None
 
 
 def actor(request: Request) -> str:
@@ -72,12 +74,12 @@ def router(workspace: Workspace) -> APIRouter:
     ) -> Response:
         if not _is_token(token, settings):
             return form(request, back, name, "That is not the token.")
-        session = f"{(workspace.now() + SESSION_LASTS).timestamp():.0f}.{quote(name, safe='')}"
+        session = _signer(settings).dumps([name, int((workspace.now() + SESSION_LASTS).timestamp())])
         response = RedirectResponse(back if OWN_PAGE.fullmatch(back) else "/", 303)
         # Lax, so that a link in a ticket opens signed in.
         response.set_cookie(
             COOKIE,
-            f"{session}.{_signature(session, settings)}",
+            session,
             max_age=int(SESSION_LASTS.total_seconds()),
             httponly=True,
             samesite="lax",
@@ -99,5 +101,6 @@ def _is_token(given: str, settings: Settings) -> bool:
     return bool(token) and hmac.compare_digest(given.strip().encode(errors="replace"), token.encode())
 
 
-def _signature(session: str, settings: Settings) -> str:
-    return hmac.new(settings.api_token.get_secret_value().encode(), f"session {session}".encode(), "sha256").hexdigest()
+def _signer(settings: Settings) -> URLSafeSerializer:
+    options = {"digest_method": hashlib.sha256, "key_derivation": "hmac"}
+    return URLSafeSerializer(settings.api_token.get_secret_value(), salt="session", signer_kwargs=options)

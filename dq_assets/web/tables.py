@@ -6,13 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from dq_assets.ledger.check_requests import check_requests, request_check
 from dq_assets.ledger.ledger import IS_UNRESOLVED
-from dq_assets.ledger.rule_results import Edit, RuleResult, TableResult, rule_results, sheet_edits, table_results
+from dq_assets.ledger.results import Edit, RuleResult, TableResult
 from dq_assets.ledger.schema import incidents
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.wording import quoted
-from dq_assets.web import standing
+from dq_assets.web import status
 from dq_assets.web.pages import LAST_PAGE, render, table_path
 
 TABLES_A_PAGE = 25
@@ -26,13 +25,13 @@ Page = Annotated[int, Query(ge=1, le=LAST_PAGE)]
 class TableList:
     total: int
     page_size: int
-    tables: list[standing.TableStanding]
+    tables: list[status.TableStatus]
     sheet_edits: list[Edit]
 
 
 @dataclass(frozen=True)
 class TableDetail:
-    table: standing.TableStanding
+    table: status.TableStatus
     rules: list[RuleResult]
     sheet_edits: list[Edit]
     check_is_queued: bool
@@ -42,34 +41,34 @@ def router(workspace: Workspace) -> APIRouter:
     routes, ledger = APIRouter(), workspace.ledger
 
     def find(name: str) -> TableResult:
-        if table := table_results(ledger).get(name):
+        if table := ledger.results.tables.get(name):
             return table
         raise HTTPException(404, f"No table named {quoted(name)} has been checked.")
 
     @routes.get("/api/tables")
     def list_tables(page: Page = 1) -> TableList:
         """The worst first, with the latest edits to the sheet."""
-        tables = standing.tables_worst_first(workspace)
-        shown = standing.table_standings(workspace, tables[(page - 1) * TABLES_A_PAGE :][:TABLES_A_PAGE])
-        return TableList(len(tables), TABLES_A_PAGE, shown, sheet_edits(ledger)[:EDITS_SHOWN])
+        tables = status.tables_worst_first(workspace)
+        shown = status.table_statuses(workspace, tables[(page - 1) * TABLES_A_PAGE :][:TABLES_A_PAGE])
+        return TableList(len(tables), TABLES_A_PAGE, shown, ledger.results.edits(EDITS_SHOWN))
 
     @routes.get("/api/tables/{name:path}")
     def get_table(name: str) -> TableDetail:
         """Each rule with its latest results, and the edits to them."""
-        [table] = standing.table_standings(workspace, [(name, find(name))])
-        edits = [each for each in sheet_edits(ledger) if each.source_table == name][:EDITS_SHOWN]
-        return TableDetail(table, rule_results(ledger).get(name) or [], edits, bool(check_requests(ledger).get(name)))
+        [table] = status.table_statuses(workspace, [(name, find(name))])
+        edits = ledger.results.edits(EDITS_SHOWN, name)
+        return TableDetail(table, ledger.results.rules_of([name])[name], edits, bool(ledger.check_requests.get(name)))
 
     @routes.post("/api/tables/{name:path}/check", status_code=202)
     def check_table(name: str) -> dict[str, bool]:
         """Queues a check. It runs within seconds if the daemon is running, else with the next `dq run`."""
         find(name)
-        request_check(ledger, name, workspace.now())
-        return {"daemon_is_running": standing.daemon_is_running(workspace)}
+        ledger.check_requests.put(name, workspace.now())
+        return {"daemon_is_running": status.daemon_is_running(workspace)}
 
     @routes.get("/tables", include_in_schema=False)
     def tables_page(request: Request, page: Page = 1) -> Response:
-        return render(request, "tables.html", found=list_tables(page), page=page, days=standing.sla_window(workspace))
+        return render(request, "tables.html", found=list_tables(page), page=page, days=status.sla_window(workspace))
 
     @routes.get("/tables/{name:path}", include_in_schema=False)
     def table_page(request: Request, name: str, page: Page = 1) -> Response:
@@ -84,8 +83,8 @@ def router(workspace: Workspace) -> APIRouter:
             page=page,
             page_size=RULES_A_PAGE,
             incidents={each.key.fingerprint: each for each in unresolved},
-            days=standing.sla_window(workspace),
-            daemon_is_running=standing.daemon_is_running(workspace),
+            days=status.sla_window(workspace),
+            daemon_is_running=status.daemon_is_running(workspace),
         )
 
     @routes.post("/tables/{name:path}/check", include_in_schema=False)

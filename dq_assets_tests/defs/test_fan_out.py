@@ -7,14 +7,13 @@ from dataclasses import replace
 import dagster as dg
 import pytest
 
-from dq_assets.app.check import take_scan
+from dq_assets.app.check import WHOLE_SHEET, scan_tables
 from dq_assets.app.inputs import load_rules
 from dq_assets.defs import fan_out
 from dq_assets.defs.scale_out import workers_if_any
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import SourceList
 from dq_assets.model.errors import DqError
-from dq_assets.scan.selection import EVERYTHING
 from dq_assets.settings import load_settings
 from dq_assets_tests.support import rule
 
@@ -46,8 +45,10 @@ def workspace(db, server, no_redis, monkeypatch):
 
 def assert_same_as_alone(workspace):
     """Gives the notices."""
-    ruleset, workers = load_rules(workspace.settings), workers_if_any(workspace, dg.build_asset_context())
-    alone, shared = (take_scan(workspace, ruleset, SourceList(), EVERYTHING, delegate=each) for each in (None, workers))
+    ruleset, workers = load_rules(workspace), workers_if_any(workspace, dg.build_asset_context())
+    alone, shared = (
+        scan_tables(workspace, ruleset, SourceList(), WHOLE_SHEET, delegate=each) for each in (None, workers)
+    )
     assert (shared.measurements, shared.faults) == (alone.measurements, alone.faults)
     assert [replace(each, seconds=0) for each in shared.tables] == [replace(each, seconds=0) for each in alone.tables]
     assert not fan_out.assignments(workspace).all()

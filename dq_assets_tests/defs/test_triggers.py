@@ -5,8 +5,7 @@ import pytest
 
 from dq_assets.definitions import build_definitions
 from dq_assets.defs import daily
-from dq_assets.ledger.check_requests import request_check
-from dq_assets.ledger.imports import ImportEvent, receive, waiting_imports
+from dq_assets.ledger.imports import ImportEvent
 from dq_assets.model.errors import DqError
 from dq_assets.settings import load_settings
 from dq_assets_tests.support import rule
@@ -46,7 +45,7 @@ def watching(world, daemon):
 
 
 def waiting(world):
-    return sorted(event.row_count for event in waiting_imports(world.ledger).all().values())
+    return sorted(event.row_count for event in world.ledger.imports.all().values())
 
 
 def test_the_schedules_and_sensors_are_on_and_keep_local_time():
@@ -128,7 +127,7 @@ def test_an_unknown_table_is_a_skip_that_says_what_to_do(watching, daemon):
 
 
 def test_a_webhook_needs_no_import_table(world, daemon):
-    receive(world.ledger, ImportEvent("t", 0, "1"), world.timer.now())
+    world.ledger.imports.receive(ImportEvent("t", 0, "1"), world.timer.now())
     assert daemon.tick().run_requests[0].tags["row_count"] == "0"
 
 
@@ -144,7 +143,7 @@ def test_due_work_runs_only_when_something_is_due(world, daemon):
 def test_a_chore_that_fails_holds_up_no_delivery(connected):
     connected.run(a=5)
     connected.act(connected.person().acknowledge)
-    request_check(connected.ledger, "t", connected.timer.now())
+    connected.ledger.check_requests.put("t", connected.timer.now())
     connected.configure(DQ_DATABASE_URL=connected.db.server.url())
     with pytest.raises(DqError, match="This ledger watches"):
         connected.follow_up()
@@ -175,7 +174,7 @@ def test_a_run_that_fails_only_for_a_service_is_no_second_alert(connected, daemo
 def test_an_import_table_that_cannot_be_read_holds_up_no_webhook(watching, daemon, monkeypatch):
     monkeypatch.setenv("DQ_DATABASE_URL", watching.db.role("SELECT ON t"))
     assert "needs SELECT" in daemon.tick().skip_message
-    receive(watching.ledger, ImportEvent("t", 1, "1"), watching.timer.now())
+    watching.ledger.imports.receive(ImportEvent("t", 1, "1"), watching.timer.now())
     assert daemon.tick().run_requests
 
 

@@ -5,10 +5,7 @@ from functools import partial
 
 import pytest
 
-from dq_assets.ledger.record import record_scan
-from dq_assets.model import Trigger
 from dq_assets.model.errors import DqError
-from dq_assets.scan.selection import Selection
 from dq_assets_tests.support import rule
 
 
@@ -146,7 +143,7 @@ def test_a_scan_of_one_table_leaves_the_others_alone(world):
     before = world.ledger.select()
     for _ in range(2):
         world.timer.advance(days=2)
-        record_scan(world.ledger, world.scan(Selection(("other",))), Trigger())
+        world.record(world.scan("other"))
     assert world.ledger.select() == before
 
 
@@ -184,8 +181,8 @@ def test_a_scan_is_applied_once_and_never_over_a_newer_one(either_ledger, world)
     older = world.scan()
     world.run(a=5, b=0)
     before = world.ledger.select()
-    assert record_scan(world.ledger, older, Trigger()) == []
-    assert record_scan(world.ledger, older, Trigger()) is None
+    assert world.record(older) == []
+    assert world.record(older) is None
     assert world.ledger.select() == before
 
 

@@ -12,7 +12,7 @@ from dq_assets.model.errors import DqError
 from dq_assets.settings import load_settings
 
 HOLD = """
-from dq_assets.incidents.database import Database
+from dq_assets.ledger.database import Database
 from dq_assets.settings import load_settings
 with Database(load_settings()).lock("run"):
     print(flush=True)

@@ -9,7 +9,6 @@ from dq_assets.defs.run_history import forget_old_runs
 from dq_assets.ledger.ledger import Ledger
 from dq_assets.ledger.pruning import prune
 from dq_assets.ledger.record import record_scan
-from dq_assets.model import Trigger
 from dq_assets.scan.selection import EVERYTHING, Selection
 from dq_assets.settings import load_settings
 from dq_assets_tests.support import rule
@@ -26,7 +25,7 @@ def test_the_ledger_keeps_events_each_days_first_full_scan_and_what_is_open(eith
     def scan(hours, selection=EVERYTHING):
         db.sql("INSERT INTO t SELECT max(id) + 1, NULL FROM t")
         moment = FRIDAY + timedelta(hours=hours)
-        record_scan(ledger, db.check(as_of=moment.isoformat(), selection=selection), Trigger())
+        record_scan(ledger, db.check(as_of=moment.isoformat(), selection=selection), moment)
 
     scan(-1, Selection(("t",)))
     scan(0)
@@ -37,12 +36,12 @@ def test_the_ledger_keeps_events_each_days_first_full_scan_and_what_is_open(eith
 
     prune(ledger, settings, FRIDAY + timedelta(days=30))
     assert [at - FRIDAY for at, _ in ledger.trend(still_open.incident_id)] == [timedelta(hours=1), timedelta(hours=25)]
-    assert len(ledger.scans()) == 5
+    assert len(ledger.scans.where()) == 5
     assert all(incident.issue.samples for incident in ledger.select())
 
     prune(ledger, settings, FRIDAY + timedelta(days=100))
     assert len(ledger.trend(still_open.incident_id)) == 1
-    kept = [record.started_at - FRIDAY for record in ledger.scans().values()]
+    kept = [record.started_at - FRIDAY for record in ledger.scans.where().values()]
     assert kept == [timedelta(hours=hours) for hours in (25, 24, 0)]
     assert {each.key.error_type: bool(each.issue.samples) for each in ledger.select()} == {
         "null": True,

@@ -6,7 +6,7 @@ import yaml
 
 from dq_assets.defs.health import run_chosen_monitors
 from dq_assets.monitors.roster import load_roster
-from dq_assets.monitors.standing import standing_of
+from dq_assets.monitors.state import state_of
 
 NULLS = "SELECT * FROM t WHERE a IS NULL"
 
@@ -23,8 +23,8 @@ def run(world):
     world.timer.advance(minutes=1)
     roster = load_roster(world.workspace)
     run_chosen_monitors(world.workspace, roster, roster.monitors)
-    return standing(world).runs[0]
+    return state(world).runs[0]
 
 
-def standing(world, name="watch"):
-    return standing_of(world.workspace, load_roster(world.workspace).find(name))
+def state(world, name="watch"):
+    return state_of(world.workspace, load_roster(world.workspace).find(name))

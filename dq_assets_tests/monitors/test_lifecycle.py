@@ -4,8 +4,8 @@ import pytest
 
 from dq_assets.app.doctor import examine
 from dq_assets.monitors.roster import load_roster
-from dq_assets.monitors.standing import enable, monitor_record
-from dq_assets_tests.monitors.asking import NULLS, define, run, standing
+from dq_assets.monitors.state import enable, monitor_record
+from dq_assets_tests.monitors.asking import NULLS, define, run, state
 from dq_assets_tests.standins.slack import Slack
 from dq_assets_tests.support import ROOT, dq
 
@@ -14,13 +14,13 @@ def test_a_monitor_runs_when_due_keeps_one_finding_and_deviations_never_switch_i
     connected.db.sql("UPDATE t SET a = NULL, b = 987654 WHERE id <= 2")
     define(connected, {"task": "Any nulls?", "sql": NULLS})
     connected.follow_up()
-    assert (connected.follow_up(minutes=50), standing(connected).runs) == ([], ())
+    assert (connected.follow_up(minutes=50), state(connected).runs) == ([], ())
     connected.follow_up(minutes=5)
     assert "Any nulls? The query returned 2 rows." in connected.last_message
     for _ in range(3):
         connected.follow_up(minutes=3 * 24 * 60)
     [incident] = connected.ledger.select()
-    assert (incident.failed_checks, standing(connected).is_off, len(connected.jira.tickets)) == (4, False, 1)
+    assert (incident.failed_checks, state(connected).is_off, len(connected.jira.tickets)) == (4, False, 1)
     assert "987654" in incident.issue.samples[0].field_value
     services = (connected.jira, connected.slack, connected.airtable)
     assert not any(b"987654" in request.raw for service in services for request in service.requests)
@@ -36,14 +36,14 @@ def test_three_runs_in_a_row_without_a_verdict_switch_it_off_and_say_so_once(wor
     for each in (broken, broken, {"sql": "SELECT 1"}, broken, broken):
         define(world, each)
         run(world)
-    assert not standing(world).is_off
+    assert not state(world).is_off
     slack.down = True
     assert 'relation "gone" does not exist' in run(world).summary
     slack.heal()
     for _ in range(3):
         world.follow_up(minutes=24 * 60)
     assert sum("a monitor is switched off" in message["text"] for message in slack.messages) == 1
-    assert (len(standing(world).runs), world.changes("watch")) == (6, ["opened", "noted"])
+    assert (len(state(world).runs), world.changes("watch")) == (6, ["opened", "noted"])
     assert "switched off" in next(each.detail for each in examine(world.workspace) if each.part == "monitors")
 
     [monitor] = load_roster(world.workspace).monitors

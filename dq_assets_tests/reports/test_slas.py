@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from dq_assets.app.rechecks import recheck
-from dq_assets.reports.slas import read_slas, record_slas
+from dq_assets.reports.sla_rates import read_slas
+from dq_assets.reports.slas import record_slas
 from dq_assets_tests.rules.monitor import Monitor
 from dq_assets_tests.support import rule
 

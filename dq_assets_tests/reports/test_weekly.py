@@ -11,8 +11,8 @@ from dq_assets.defs.launch import Launcher
 from dq_assets.incidents import lifecycle
 from dq_assets.incidents.actions import NotAllowed, Person
 from dq_assets.model import Issue, Key, Severity
+from dq_assets.model.weeks import Week
 from dq_assets.reports.weekly import History
-from dq_assets.reports.weeks import Week
 from dq_assets_tests.standins.datadog import Datadog
 
 ZONE = ZoneInfo("UTC")

@@ -1,13 +1,9 @@
 """A monitor with a ledger and a clock that tests move, for rules that depend on earlier scans."""
 
-from dq_assets.app.check import take_scan
-from dq_assets.app.inputs import load_rules
+from dq_assets.app.check import CheckRequest, check
 from dq_assets.incidents.actions import Person
-from dq_assets.ledger.record import record_scan
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.model import SourceList, Trigger
-from dq_assets.scan.selection import Selection
-from dq_assets.scoring.issues import score_scan
+from dq_assets.model import TriggerType
 from dq_assets.settings import load_settings
 from dq_assets_tests.support import FakeTimer
 
@@ -18,9 +14,7 @@ class Monitor(Workspace):
 
     def scan(self, *tables, with_referrers=False, **later):
         self.timer.advance(**later or {"minutes": 1})
-        found = take_scan(self, load_rules(self.settings, self), SourceList(), Selection(tables, with_referrers))
-        record_scan(self.ledger, score_scan(found, self.settings), Trigger())
-        return found
+        return check(self, CheckRequest(tables, TriggerType.IMPORT if with_referrers else TriggerType.RECHECK)).scan
 
     def measure(self, **later):
         [measurement] = self.scan(**later).measurements

@@ -1,6 +1,6 @@
 import pytest
 
-from dq_assets.app.freshness_due import tables_due
+from dq_assets.app.rechecks import tables_due
 from dq_assets_tests.rules.monitor import Monitor
 from dq_assets_tests.support import rule
 

@@ -3,7 +3,7 @@
 import random
 import re
 
-from dq_assets.reports.slas import record_slas
+from dq_assets.reports.sla_rates import read_slas
 from dq_assets.rules.types import NAMES
 from dq_assets_tests.rules.monitor import Monitor
 from dq_assets_tests.support import rule
@@ -96,7 +96,7 @@ def test_any_cell_gives_a_result_or_a_sentence_that_names_its_row(db):
     with Monitor() as monitor:
         # The second scan reads what the first remembered.
         scans = [monitor.scan(), monitor.scan(days=1)]
-        assert list(record_slas(monitor, scans[1])["source_table"]) == ["t"]
+        assert list(read_slas(monitor.ledger, monitor.now().date())["source_table"]) == ["t"]
     for scan in scans:
         assert (len(scan.measurements), scan.faults) == (len(rules), ())
         assert {each.rule.rule_type for each in scan.measurements if each.status != "error"} == set(NAMES)

@@ -218,7 +218,7 @@ def test_check_reads_the_history_where_there_is_a_ledger_and_never_writes_one(db
         db.sql("ALTER TABLE t DROP v")
         [issue] = json.loads(dq("check", "--format", "json").stdout)["issues"]
         assert "v (integer) was dropped" in issue["message"]
-        assert (len(monitor.ledger.scans()), monitor.ledger.select()) == (1, [])
+        assert (len(monitor.ledger.scans.where()), monitor.ledger.select()) == (1, [])
 
 
 def test_check_loads_no_ledger_code_when_no_rule_needs_history(db):

@@ -4,10 +4,11 @@ import os
 import signal
 from datetime import UTC, datetime
 
+from dq_assets.app.check import check
+from dq_assets.app.deliver import Services
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.timer import Timer
 from dq_assets.settings import load_settings
-from dq_assets_tests.world import run_steps
 
 
 class SharedTimer(Timer):
@@ -31,6 +32,15 @@ def run(environment, seconds, die_after_step):
     os.environ.clear()
     os.environ.update(environment)
     with Workspace(load_settings(), SharedTimer(seconds)) as workspace:
-        for step, _ in enumerate(run_steps(workspace)):
+        services = Services(workspace)
+        steps = (
+            lambda: check(workspace),
+            services.to_airtable,
+            services.to_jira,
+            services.to_notifiers,
+            services.to_slack,
+        )
+        for step, take in enumerate(steps):
+            take()
             if step == die_after_step:
                 os.kill(os.getpid(), signal.SIGKILL)

@@ -14,7 +14,7 @@ import pytest
 from dq_assets.services.delivery import failures
 from dq_assets.services.jira import text as jira_text
 from dq_assets.services.notices import notice_id
-from dq_assets.services.receipts import ticket_shelf
+from dq_assets.services.receipts import stored_tickets
 from dq_assets_tests.services import faulty_run
 from dq_assets_tests.standins.receiver import Receiver
 from dq_assets_tests.world import FIELDS, World
@@ -95,7 +95,7 @@ def test_nothing_is_lost_or_repeated(stormy):
 
 
 def check_rows(world, incidents):
-    tickets = ticket_shelf(world.workspace).all()
+    tickets = stored_tickets(world.workspace).all()
     assert sorted(
         (row["incident_id"], row["status"].lower(), row["affected_row_count"], row.get("jira_ticket_url"))
         for row in world.rows

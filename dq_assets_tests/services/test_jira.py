@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from dq_assets.services.receipts import ticket_shelf
+from dq_assets.services.receipts import stored_tickets
 from dq_assets_tests.support import rule
 
 
@@ -178,8 +178,8 @@ def test_a_baseline_makes_no_ticket_until_it_gets_worse(connected):
 
 def test_a_ticket_that_was_hidden_for_a_while_is_not_replaced(connected):
     connected.run(a=5)
-    shelf, name = ticket_shelf(connected.workspace), connected.incident().incident_id
-    shelf.put(name, replace(shelf.get(name), is_gone=True))
+    store, name = stored_tickets(connected.workspace), connected.incident().incident_id
+    store.put(name, replace(store.get(name), is_gone=True))
     connected.run()
     connected.run(a=0)
     assert [ticket.status for ticket in connected.jira.tickets] == ["Done"]

@@ -64,7 +64,7 @@ def test_a_service_that_is_down_is_named_and_caught_up_with_no_scan_and_no_secon
     assert len(world.rows) == 1
     world.jira.down = False
     world.follow_up()
-    assert (len(world.slack.messages), len(world.ledger.scans())) == (1, 1)
+    assert (len(world.slack.messages), len(world.ledger.scans.where())) == (1, 1)
     assert "DQ-1" in world.last_message
     assert "Not delivered" not in world.last_message
     assert world.rows[0]["jira_ticket_url"].endswith("DQ-1")

@@ -3,7 +3,6 @@ import requests
 
 from dq_assets.cli.serve import web_app
 from dq_assets.demo.postgres import free_port
-from dq_assets.ledger.imports import waiting_imports
 from dq_assets.model.errors import DqError
 
 GOOD = {"source_table": "t", "row_count": 5, "timestamp": "2026-03-02T06:00:00Z"}
@@ -21,7 +20,7 @@ def post(world):
 
 def test_an_import_is_stored_before_it_is_answered_and_safe_to_repeat(world, post):
     assert post(json=GOOD).status_code == 202
-    queue = waiting_imports(world.ledger)
+    queue = world.ledger.imports
     assert [event.row_count for event in queue.all().values()] == [5]
     queue.remove(*queue.all())
     assert post(json=GOOD | {"timestamp": "2026-03-02T07:00:00+01:00"}).json() == {"status": "already received"}
@@ -40,7 +39,7 @@ def test_bad_requests_are_refused_and_store_nothing(world, post):
     assert {post(data=body).status_code for body in (b"", b"\xff", b"[]", b"[" * 5000)} == {422}
     assert post(data=b" " * 70_000).status_code == 413
     assert {post(token, json=GOOD).status_code for token in ("", "sesam", "é")} == {401}
-    assert not waiting_imports(world.ledger).all()
+    assert not world.ledger.imports.all()
 
 
 def test_it_is_not_served_beyond_loopback_without_a_token(world):

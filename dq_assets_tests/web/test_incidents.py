@@ -8,9 +8,8 @@ from unittest.mock import Mock
 
 from dq_assets.incidents.incident import HAND_ORIGIN, State, Update
 from dq_assets.incidents.lifecycle import open_incident
-from dq_assets.ledger.record import record_scan
 from dq_assets.ledger.search import Finder, Order, Search, Showing, next_deadline
-from dq_assets.model import Issue, Key, Severity, Trigger
+from dq_assets.model import Issue, Key, Severity
 from dq_assets_tests.support import rule
 
 MARKUP = '<script>alert("x")</script>'
@@ -107,7 +106,7 @@ def test_a_check_is_queued_and_carried_out_once(world, site):
     assert "no daemon is running" in site.post(f"{page}/check").text
     with world.ledger.lock("daemon"):
         assert "starts in a few seconds" in site.text(page)
-    record_scan(world.ledger, under_way, Trigger())
+    world.record(under_way)
     assert (world.follow_up(), world.follow_up()) == (["rechecks"], [])
     assert "A check is queued" not in site.text(page)
     assert world.incident().status == "resolved"

@@ -1,9 +1,6 @@
 from dq_assets.demo.postgres import free_port
-from dq_assets.ledger.record import record_scan
-from dq_assets.ledger.rule_results import RESULTS_KEPT
-from dq_assets.model import Trigger
-from dq_assets.reports.slas import record_slas
-from dq_assets.scan.selection import Selection
+from dq_assets.ledger.results import RESULTS_KEPT
+from dq_assets.model import TriggerType
 from dq_assets_tests.support import rule
 
 
@@ -33,9 +30,9 @@ def test_history_is_bounded_and_an_older_scan_changes_nothing(world, site):
     older = world.scan()
     for _ in range(RESULTS_KEPT + 1):
         world.timer.advance(minutes=1)
-        record_scan(world.ledger, world.scan(), Trigger())
+        world.record(world.scan())
     world.run(a=5)
-    record_scan(world.ledger, older, Trigger())
+    world.record(older)
     assert histories(site)[2, "a"] == ["pass"] * (RESULTS_KEPT - 1) + ["fail"]
 
 
@@ -46,7 +43,7 @@ def test_a_partial_scan_removes_no_rule_and_a_whole_one_forgets_a_table(world, s
     world.run()
     checked_at = site.json("/api/overview")["checked_at"]
     world.timer.advance(hours=1)
-    record_scan(world.ledger, world.scan(Selection(("t",), with_referrers=True)), Trigger())
+    world.run(hours=0, tables=("t",), trigger=TriggerType.IMPORT)
     assert histories(site, "u") == {(3, "v"): ["pass", "pass"], (4, "id"): ["pass"]}
     assert (edits(site), site.json("/api/overview")["checked_at"]) == ({}, checked_at)
     world.db.write_rules(rules[0])
@@ -57,7 +54,7 @@ def test_a_partial_scan_removes_no_rule_and_a_whole_one_forgets_a_table(world, s
 def test_the_slas_are_shown_and_a_table_can_be_checked_again(world, site):
     for nulls in (0, 5):
         world.run(hours=24, a=nulls)
-        record_slas(world.workspace, world.scan().scan)
+        world.record(world.scan())
     assert all("1 of 2 days" in site.text(path) for path in ("/", "/tables", "/tables/t"))
     assert "A check is queued" in site.post("/tables/t/check").text
     assert "rechecks" in world.follow_up()

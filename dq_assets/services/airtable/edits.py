@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -16,8 +15,9 @@ from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Issue, Key, Severity
 from dq_assets.model.errors import DqError
 from dq_assets.rules.cells import read_severity
-from dq_assets.services.delivery import standings
-from dq_assets.services.receipts import Row, row_shelf
+from dq_assets.services.airtable.leftovers import note_leftovers, row_key
+from dq_assets.services.delivery import deliveries
+from dq_assets.services.receipts import Row, stored_rows
 
 if TYPE_CHECKING:
     from pyairtable.api.types import RecordDict
@@ -30,14 +30,18 @@ EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 
 def absorb(workspace: Workspace, records: Sequence[RecordDict], expected: Sequence[Incident]) -> None:
     """`records` holds every row that the `expected` incidents still have, and maybe others."""
-    shelf = row_shelf(workspace)
-    rows = shelf.all()
+    store = stored_rows(workspace)
+    rows = store.all()
     by_record = {record["id"]: record for record in sorted(records, key=lambda record: record["createdTime"])}
     owners = {row.record_id: name for name, row in rows.items()}
     strays = [record for record in by_record.values() if record["id"] not in owners]
 
     homeless = [each for each in expected if rows.get(each.incident_id, Row()).record_id not in by_record]
     changed = _rehome(homeless, strays, rows)
+    if not rows:
+        taken = {row.record_id for row in changed.values()}
+        left = [record for record in strays if _is_unresolved(record) and record["id"] not in taken]
+        note_leftovers(workspace, {record["id"]: _key(record["fields"]) for record in left})
     withdraw = Person(ACTOR, workspace.now(), "Its row was deleted.").withdraw
     actions: dict[str, Action] = {each.incident_id: withdraw for each in homeless if each.origin == HAND_ORIGIN}
     decided = _just_decided(workspace)
@@ -68,15 +72,15 @@ def absorb(workspace: Workspace, records: Sequence[RecordDict], expected: Sequen
         with workspace.ledger.writing() as writer:
             writer.save([update for _, update in added])
             writer.act_where_allowed(actions)
-            shelf.put_many(changed, writer.connection)
+            store.put_many(changed)
 
 
 def _just_decided(workspace: Workspace) -> set[str]:
     """A row does not say when it was edited. A decision made elsewhere moments ago, and not yet in it, is the later."""
-    standing = standings(workspace.ledger).get("airtable")
+    delivery = deliveries(workspace.ledger).get("airtable")
     return {
         event.incident_id
-        for event in (workspace.ledger.events(standing.through_event) if standing else ())
+        for event in (workspace.ledger.events(delivery.through_event) if delivery else ())
         if event.actor not in (SYSTEM, ACTOR) and event.change in DECISIONS and workspace.now() - event.at < MOMENTS
     }
 
@@ -121,14 +125,12 @@ def _rehome(incidents: Sequence[Incident], strays: Sequence[RecordDict], rows: M
     oldest = {record["fields"].get("incident_id"): record for record in reversed(strays)}
     # A ledger that has lost its memory takes up the open rows of the one before it.
     inherited = {
-        _key(record["fields"]): record
-        for record in (() if rows else reversed(strays))
-        if _is_ours(record) and record["fields"].get("status") != "Resolved"
+        _key(record["fields"]): record for record in (() if rows else reversed(strays)) if _is_unresolved(record)
     }
     found = {}
     for incident in incidents:
         name = incident.incident_id
-        if record := oldest.get(name) or inherited.pop(replace(incident.key, filter=""), None):
+        if record := oldest.get(name) or inherited.pop(row_key(incident.key), None):
             before = rows.get(name, Row())
             status = {"status": (before.sent | before.pending).get("status", "Open")}
             found[name] = Row(record["id"], sent=status, seen=status)
@@ -139,6 +141,10 @@ def _rehome(incidents: Sequence[Incident], strays: Sequence[RecordDict], rows: M
 
 def _is_ours(record: RecordDict) -> bool:
     return _text(record["fields"], "incident_id").startswith("inc-")
+
+
+def _is_unresolved(record: RecordDict) -> bool:
+    return _is_ours(record) and record["fields"].get("status") != "Resolved"
 
 
 def _key(fields: Mapping[str, Any]) -> Key:

@@ -8,17 +8,28 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from more_itertools import chunked
+
 from dq_assets.incidents.incident import HAND_ORIGIN, Incident
-from dq_assets.ledger.shelf import batches
+from dq_assets.ledger import schema
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.records import Record, iso
 from dq_assets.model.wording import shorten
 from dq_assets.services.airtable.client import RECORDS_A_CALL, AirtableClient, error_type
 from dq_assets.services.airtable.edits import absorb
+from dq_assets.services.airtable.leftovers import close_leftovers
 from dq_assets.services.airtable.sources import stamp_sources
-from dq_assets.services.delivery import FAILURES_BEFORE_GIVING_UP, Service, for_each, standings
+from dq_assets.services.delivery import FAILURES_BEFORE_GIVING_UP, Service, deliveries, for_each
 from dq_assets.services.http import ServiceError
-from dq_assets.services.receipts import Row, log_shape, log_shelf, moved_tickets, row_shelf, ticket_shelf, ticket_urls
+from dq_assets.services.receipts import (
+    Row,
+    log_shape,
+    log_shapes,
+    moved_tickets,
+    stored_rows,
+    stored_tickets,
+    ticket_urls,
+)
 
 if TYPE_CHECKING:
     from pyairtable.api.types import RecordDict
@@ -33,6 +44,7 @@ RESOLUTION_FIELDS = {"resolved_at", "resolution_time_hours"}
 INCIDENTAL_FIELDS = {"message", "sample_record_id"}
 OPTIONAL_FIELD = "message"
 
+MOVED = schema.moved_tickets.c
 Fields = dict[str, Any]
 
 
@@ -45,7 +57,7 @@ class AirtableLog(Service):
     def __init__(self, workspace: Workspace, *, reads_whole_log: bool = False) -> None:
         super().__init__(workspace)
         self._filter = {} if reads_whole_log else {"formula": STILL_OF_INTEREST}
-        self._shelf = row_shelf(workspace)
+        self._store = stored_rows(workspace)
         self._has_pulled = False
         self._created: set[str] = set()
 
@@ -56,17 +68,17 @@ class AirtableLog(Service):
     def pull(self) -> None:
         from pyairtable.formulas import EQ, OR, RECORD_ID, Field
 
-        standing = standings(self.ledger).get(self.name)
-        expected = self._with_moved(self.ledger.unresolved_or_changed(standing.through_event if standing else 0))
+        delivery = deliveries(self.ledger).get(self.name)
+        expected = self._with_moved(self.ledger.unresolved_or_changed(delivery.through_event if delivery else 0))
         records = self.client.read(TABLE, **self._filter)
         present = {record["id"] for record in records}
-        rows = self._shelf.many(incident.incident_id for incident in expected)
+        rows = self._store.many(incident.incident_id for incident in expected)
         unseen = [
             EQ(RECORD_ID(), row.record_id) if each.origin == HAND_ORIGIN else EQ(Field("incident_id"), each.incident_id)
             for each in (expected if self._filter else ())
             if (row := rows.get(each.incident_id)) and row.record_id not in present
         ]
-        for batch in batches(unseen, IDS_A_FORMULA):
+        for batch in chunked(unseen, IDS_A_FORMULA):
             records += self.client.read(TABLE, formula=OR(*batch))
         absorb(self.workspace, records, expected)
         self._has_pulled = True
@@ -79,15 +91,18 @@ class AirtableLog(Service):
         ):
             self.pull()
             changes = self._changes(self._with_moved(self.ledger.unresolved_or_changed(after_event)))
-        rows = self._shelf.many(changes)
+        rows = self._store.many(changes)
         groups = [
             [name for name in changes if bool(rows.get(name, Row()).record_id) is exists] for exists in (False, True)
         ]
         for_each(
-            (batch for group in groups for batch in batches(group, RECORDS_A_CALL)),
+            (batch for group in groups for batch in chunked(group, RECORDS_A_CALL)),
             lambda batch: self._write_or_isolate({name: changes[name] for name in batch}),
         )
-        moved_tickets(self.workspace).remove(*moved)
+        for name, status in moved.items():
+            # Jira may have moved the ticket again meanwhile.
+            moved_tickets(self.workspace).remove_where(MOVED.incident_id == name, MOVED.status == status)
+        close_leftovers(self.workspace, self.client, TABLE)
         if self._created and log_shape(self.workspace).table_id is None:
             self._learn_table_id()
         stamp_sources(self.workspace, self.client)
@@ -102,7 +117,7 @@ class AirtableLog(Service):
         return [*incidents, *self.ledger.by_id(moved).values()]
 
     def rows(self, incidents: Sequence[Incident]) -> list[Record]:
-        rows, wanted = self._shelf.many(each.incident_id for each in incidents), self._wanted(incidents)
+        rows, wanted = self._store.many(each.incident_id for each in incidents), self._wanted(incidents)
         return [
             {
                 "airtable_record_id": rows.get(name, Row()).record_id,
@@ -115,7 +130,7 @@ class AirtableLog(Service):
 
     def _wanted(self, incidents: Sequence[Incident]) -> dict[str, Fields]:
         urls = ticket_urls(self.workspace, incidents)
-        tickets = ticket_shelf(self.workspace).many(urls)
+        tickets = stored_tickets(self.workspace).many(urls)
         wanted = {}
         for incident in incidents:
             name, issue = incident.incident_id, incident.issue
@@ -140,7 +155,7 @@ class AirtableLog(Service):
         return wanted
 
     def _changes(self, incidents: Sequence[Incident]) -> dict[str, Fields]:
-        rows, wanted = self._shelf.many(each.incident_id for each in incidents), self._wanted(incidents)
+        rows, wanted = self._store.many(each.incident_id for each in incidents), self._wanted(incidents)
         changes = {}
         for incident in incidents:
             row = rows.get(incident.incident_id, Row())
@@ -189,8 +204,8 @@ class AirtableLog(Service):
     def _write(self, changes: dict[str, Fields], *, with_message: bool = True) -> None:
         if not (with_message and log_shape(self.workspace).has_message):
             changes = {name: _without(fields, OPTIONAL_FIELD) for name, fields in changes.items()}
-        rows = dict.fromkeys(changes, Row()) | self._shelf.many(changes)
-        self._shelf.put_many({name: replace(rows[name], pending=fields) for name, fields in changes.items()})
+        rows = dict.fromkeys(changes, Row()) | self._store.many(changes)
+        self._store.put_many({name: replace(rows[name], pending=fields) for name, fields in changes.items()})
         table = self.client.base.table(TABLE)
         is_new = not any(row.record_id for row in rows.values())
         records: list[Any] = [
@@ -211,7 +226,7 @@ class AirtableLog(Service):
             seen = {field: record["fields"].get(field) for field in watched}
             theirs = tuple(field for field in row.theirs if field not in fields)
             written[name] = Row(record["id"], row.sent | fields, row.seen | seen, {}, theirs)
-        self._shelf.put_many(written)
+        self._store.put_many(written)
         self._created.update(changes if is_new else ())
 
     def _learn_table_id(self) -> None:
@@ -223,7 +238,7 @@ class AirtableLog(Service):
                 self._learn(table_id="")
 
     def _learn(self, **found: Any) -> None:
-        log_shelf(self.workspace).put(self.settings.airtable_base_id, replace(log_shape(self.workspace), **found))
+        log_shapes(self.workspace).put(self.settings.airtable_base_id, replace(log_shape(self.workspace), **found))
 
 
 def _without(fields: Fields, name: str) -> Fields:

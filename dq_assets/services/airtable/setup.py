@@ -6,15 +6,15 @@ from typing import Any
 
 from pyairtable.models.schema import TableSchema
 
-from dq_assets.app import weekly
 from dq_assets.incidents.incident import State
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Severity
 from dq_assets.model.errors import DqError
 from dq_assets.services.airtable import log as airtable
 from dq_assets.services.airtable import sources as airtable_sources
+from dq_assets.services.airtable import weekly
 from dq_assets.services.airtable.client import AirtableClient
-from dq_assets.services.receipts import LogShape, log_shelf
+from dq_assets.services.receipts import LogShape, log_shapes
 
 Spec = dict[str, Any]
 
@@ -117,7 +117,7 @@ def complete_base(workspace: Workspace) -> Iterator[str]:
     except DqError as error:
         raise _with_scope(error, "schema.bases:write, from a Creator of the base") from None
     tables = _schema(client)
-    log_shelf(workspace).put(workspace.settings.airtable_base_id, LogShape(tables[airtable.TABLE].id))
+    log_shapes(workspace).put(workspace.settings.airtable_base_id, LogShape(tables[airtable.TABLE].id))
     if not _has_view(tables):
         yield MAKE_THE_VIEW
 

@@ -7,8 +7,8 @@ from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from dq_assets.ledger.copies import good_copies
-from dq_assets.ledger.shelf import batches
+from more_itertools import chunked
+
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Source
 from dq_assets.model.errors import DqError
@@ -63,18 +63,17 @@ def _text(value: object) -> str:
 
 def stamp_sources(workspace: Workspace, client: AirtableClient) -> None:
     """Writes `last_checked_at` for the sources of the latest scan, unless they have today's already."""
-    copy, latest = good_copies(workspace.ledger).get("sources"), workspace.ledger.latest_scan()
-    if not copy or not latest or copy.place != workspace.settings.airtable_base_id:
+    copy, scan = workspace.ledger.copies.get("sources"), workspace.ledger.scans.latest()
+    if not copy or not scan or copy.place != workspace.settings.airtable_base_id:
         return
-    scan = latest[1]
     day = workspace.local(scan.started_at).date()
-    stamped = workspace.ledger.shelf("airtable stamps", date)
+    stamped = workspace.ledger.documents("airtable stamps", date)
     days = stamped.all()
     due: list[UpdateRecordDict] = [
         {"id": source.airtable_record_id, "fields": {"last_checked_at": iso(scan.started_at)}}
         for source in copy.sources
         if source.source_name in scan.checked_sources and days.get(source.airtable_record_id) != day
     ]
-    for batch in batches(due, RECORDS_A_CALL):
+    for batch in chunked(due, RECORDS_A_CALL):
         client.call(partial(client.base.table(TABLE).batch_update, batch, typecast=True))
         stamped.put_many({record["id"]: day for record in batch})

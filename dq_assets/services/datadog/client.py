@@ -7,12 +7,13 @@ from dataclasses import fields
 from datetime import datetime, timedelta
 from typing import Any
 
+import datadog
 from datadog.api.exceptions import HTTPError
 
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.reports.weekly import Figures
-from dq_assets.reports.weeks import Week
+from dq_assets.model.weeks import Figures, Week
 from dq_assets.services.http import ServiceClient, ServiceError
+from dq_assets.settings import Settings
 
 # Older points are answered with 202 and dropped, unless historical ingestion is on for their metric.
 OLDEST_POINT = timedelta(minutes=55)
@@ -33,14 +34,29 @@ DASHBOARDS_A_PAGE = 100
 EVERY_STATUS = list(range(200, 500))
 
 
+def client_options(settings: Settings) -> dict[str, Any]:
+    """What the library, or dagster-datadog's resource, is set up with."""
+    return {
+        "api_key": settings.datadog_api_key.get_secret_value(),
+        "app_key": settings.datadog_app_key.get_secret_value(),
+        "api_host": settings.datadog_url or f"https://api.{settings.datadog_site.removeprefix('app.')}",
+        "host_name": "dq-assets",
+        "hostname_from_config": False,
+        "return_raw_response": True,
+    }
+
+
 class Datadog(ServiceClient):
     title = "Datadog"
     credentials = "DQ_DATADOG_API_KEY and DQ_DATADOG_APP_KEY at DQ_DATADOG_SITE"
 
-    def __init__(self, workspace: Workspace, api: Any) -> None:
-        """`api` is the HTTP API of dagster-datadog's client. Its other methods send UDP that nobody may hear."""
+    def __init__(self, workspace: Workspace, api: Any = None) -> None:
+        """`api` is the library's HTTP API, as dagster-datadog's client gives it. Its gauges go by UDP, unconfirmed."""
         super().__init__(workspace.timer)
         self._settings = workspace.settings
+        if api is None:
+            datadog.initialize(**client_options(workspace.settings))
+            api = datadog.api
         self._api = api
         self._historical: dict[str, bool] = {}
         # Process-wide, and with no setting of their own.

@@ -102,6 +102,3 @@ class Email(Notifier):
         ]
         message.set_content("\n\n".join(dict.fromkeys(part for part in (*parts, issue.failing_rows_sql) if part)))
         self.server.call(partial(self.server.send, message))
-
-
-SERVICE = Email

@@ -7,8 +7,8 @@ from functools import cached_property, partial
 from typing import Any
 
 from jira import JIRA
+from more_itertools import chunked
 
-from dq_assets.ledger.shelf import batches
 from dq_assets.model.timer import Timer
 from dq_assets.model.wording import keyword
 from dq_assets.services.http import ServiceClient, ServiceError
@@ -88,7 +88,7 @@ class JiraClient(ServiceClient):
     def labelled(self, labels: Sequence[str], condition: str = "") -> list[Remote]:
         return [
             remote
-            for batch in batches(list(labels), NAMES_A_SEARCH)
+            for batch in chunked(list(labels), NAMES_A_SEARCH)
             for remote in self.search(f"labels in ({', '.join(map(jql_text, batch))}){condition}")
         ]
 
@@ -106,7 +106,7 @@ class JiraClient(ServiceClient):
         """Many at once. It may leave some out or, on Data Center, be out of date: `fetch` has the last word."""
         jira = self.jira
         found: list[Remote] = []
-        for batch in batches(list(ticket_ids), NAMES_A_SEARCH):
+        for batch in chunked(list(ticket_ids), NAMES_A_SEARCH):
             try:
                 if self.is_cloud:
                     body = {"issueIdsOrKeys": batch, "fields": FIELDS}

@@ -6,6 +6,7 @@ from dq_assets.incidents.incident import SYSTEM, Change, Event, Incident
 from dq_assets.model.records import iso
 from dq_assets.model.wording import one_line, percent, shorten
 
+COMMON_LABEL = "data-quality"
 LONGEST_SUMMARY = 255
 LONGEST_LABEL = 255
 LONGEST_QUERY = 16_000
@@ -18,13 +19,14 @@ OPENINGS = {
     Change.MUTED: "This is muted, and still measured.",
     Change.REACTIVATED: "This is open again.",
     Change.STILL_FAILING: "This was marked as fixed, but the check still fails.",
+    Change.WAITING: "This stays open, because the last check could not tell whether it is fixed.",
     Change.NOTED: "A note was added.",
 }
 
 
 def summary(incident: Incident) -> str:
     key = incident.key
-    tail = f" — {shorten(key.error_type, 60)} ({incident.issue.affected_row_count} rows)"
+    tail = f" — {shorten(one_line(key.kind), 120)} ({incident.issue.affected_row_count} rows)"
     return shorten(one_line(f"[DQ] {key.subject}"), LONGEST_SUMMARY - len(tail)) + tail
 
 

@@ -9,17 +9,17 @@ from typing import Any
 
 from dq_assets.incidents.actions import Action, Person
 from dq_assets.incidents.incident import HAND_ORIGIN, Change, Event, Incident, State
-from dq_assets.ledger.record import WATCHED, facts
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.model import Severity
+from dq_assets.model import Key, Severity
 from dq_assets.model.records import Record
 from dq_assets.services.delivery import Service, for_each
 from dq_assets.services.http import ServiceError
 from dq_assets.services.jira import text as jira_text
 from dq_assets.services.jira.client import DONE, JiraClient, Remote
+from dq_assets.services.jira.leftovers import Leftovers
 from dq_assets.services.links import incident_url
 from dq_assets.services.once import Intents
-from dq_assets.services.receipts import Ticket, moved_tickets, row_url, ticket_shelf
+from dq_assets.services.receipts import Ticket, moved_tickets, row_url, stored_tickets
 
 ACTOR = "Jira"
 IN_PROGRESS = "indeterminate"
@@ -34,7 +34,7 @@ class JiraTickets(Service):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._shelf = ticket_shelf(workspace)
+        self._store = stored_tickets(workspace)
         self._intents = Intents(workspace, self.name)
         self._created: set[str] = set()
         self._unread: ServiceError | None = None
@@ -69,7 +69,7 @@ class JiraTickets(Service):
                 is_theirs = remote and remote.category not in (ticket.category, ticket.moving_to)
                 with self.ledger.writing() as writer:
                     writer.act_where_allowed({name: self._action(remote)} if remote and is_theirs else {})
-                    self._shelf.put_many({name: current}, writer.connection)
+                    self._store.put_many({name: current})
 
         try:
             for_each(tickets, read)
@@ -80,9 +80,14 @@ class JiraTickets(Service):
             self._unread = error
 
     def push(self, incidents: Sequence[Incident], after_event: int) -> None:
-        tickets = self._shelf.many(incident.incident_id for incident in incidents)
+        tickets = self._store.many(incident.incident_id for incident in incidents)
         pending = self._intents.pending()
         wanted = {each.incident_id for each in incidents if _needs_ticket(each, tickets.get(each.incident_id))}
+        leftovers = Leftovers(self.workspace, self.client)
+        # An incident that would get no ticket of its own, being muted or mild, still takes over one that is left.
+        left = leftovers.labels()
+        heirs = {each.incident_id for each in incidents if not each.resolved_at and self._label(each.key) in left}
+        wanted |= heirs - tickets.keys()
         orphans = self._orphans([each for each in incidents if each.incident_id in wanted - pending.keys()])
         ticketed = {*wanted, *pending, *tickets}
         involved = [each for each in incidents if each.incident_id in ticketed]
@@ -93,13 +98,16 @@ class JiraTickets(Service):
             ticket = self._current(name, tickets.get(name))
             if ticket and not ticket.is_gone:
                 self._follow(incident, ticket, events[name])
-                ticket = self._shelf.get(name)
-            if (ticket is None or ticket.is_gone) and (name in pending or _needs_ticket(incident, ticket)):
-                self._open(incident, events[name], ticket, orphans.pop(self._label(incident), None))
-                if (opened := self._shelf.get(name)) and not opened.is_gone:
+                ticket = self._store.get(name)
+            if (ticket is None or ticket.is_gone) and (
+                name in pending or name in wanted or _needs_ticket(incident, ticket)
+            ):
+                self._open(incident, events[name], ticket, orphans.pop(self._label(incident.key), None))
+                if (opened := self._store.get(name)) and not opened.is_gone:
                     self._follow(incident, opened, events[name])
 
         for_each(involved, bring_into_line)
+        leftovers.close_cleared(self._label)
         if self._unread:
             raise self._unread
 
@@ -107,7 +115,7 @@ class JiraTickets(Service):
         """A ticket that seemed deleted may only have been hidden from us for a while."""
         if ticket and ticket.is_gone and not ticket.is_shut and self.client.fetch(ticket.ticket_id):
             ticket = replace(ticket, is_gone=False)
-            self._shelf.put(name, ticket)
+            self._store.put(name, ticket)
         return ticket
 
     def rows(self, incidents: Sequence[Incident]) -> list[Record]:
@@ -128,7 +136,7 @@ class JiraTickets(Service):
         ]
 
     def _live_tickets(self, incidents: Sequence[Incident]) -> dict[str, Ticket]:
-        tickets = self._shelf.many(incident.incident_id for incident in incidents)
+        tickets = self._store.many(incident.incident_id for incident in incidents)
         return {name: ticket for name, ticket in tickets.items() if not ticket.is_gone}
 
     def _as_seen(self, ticket: Ticket, remote: Remote | None) -> Ticket:
@@ -151,16 +159,16 @@ class JiraTickets(Service):
 
     @cached_property
     def _database(self) -> str:
-        return facts(self.ledger).get(WATCHED) or ""
+        return self.ledger.watched_database or ""
 
-    def _label(self, incident: Incident) -> str:
+    def _label(self, key: Key) -> str:
         """With the database in it, so that two monitors can share a project."""
-        return "dq-" + hashlib.sha256(f"{self._database} {incident.key.fingerprint}".encode()).hexdigest()[:16]
+        return "dq-" + hashlib.sha256(f"{self._database} {key.fingerprint}".encode()).hexdigest()[:16]
 
     def _orphans(self, incidents: Sequence[Incident]) -> dict[str, Remote]:
         """Open tickets for these problems that the ledger does not know, by label: it may have been lost."""
-        found = self.client.labelled([self._label(each) for each in incidents], " AND statusCategory != Done")
-        known = {ticket.ticket_id for ticket in self._shelf.all().values()} if found else set()
+        found = self.client.labelled([self._label(each.key) for each in incidents], " AND statusCategory != Done")
+        known = {ticket.ticket_id for ticket in self._store.all().values()} if found else set()
         ours = self.ledger.by_id(label for remote in found for label in remote.labels if label.startswith("inc-"))
         return {
             label: remote
@@ -177,7 +185,7 @@ class JiraTickets(Service):
             asked_at = self._intents.tried_at(name)
             told = [event.event_id for event in events if asked_at is None or event.at <= asked_at]
             ticket = Ticket(remote.ticket_id, remote.key, self._url(remote), max(told, default=0))
-            self._shelf.put(name, replace(ticket, is_replacement=gone is not None))
+            self._store.put(name, replace(ticket, is_replacement=gone is not None))
             self._created.add(name)
 
         def find(_: object) -> Remote | None:
@@ -197,9 +205,9 @@ class JiraTickets(Service):
             "The row in Airtable": row_url(self.workspace, incident.incident_id),
         }
         labels = [
-            "data-quality",
+            jira_text.COMMON_LABEL,
             jira_text.label(incident.key.source_table),
-            self._label(incident),
+            self._label(incident.key),
             incident.incident_id,
         ]
         priority = settings.jira_priorities.get(incident.highest_severity)
@@ -228,7 +236,7 @@ class JiraTickets(Service):
         except ServiceError as error:
             if error.status != 404 or self.client.fetch(ticket.ticket_id):
                 raise
-            self._shelf.put(name, replace(ticket, is_gone=True))
+            self._store.put(name, replace(ticket, is_gone=True))
 
     def _tell(self, incident: Incident, ticket: Ticket, event: Event, earlier: list[Event]) -> Ticket:
         name, severity = incident.incident_id, event.severity
@@ -242,13 +250,13 @@ class JiraTickets(Service):
         # Whoever moved the ticket needs no comment to learn of it.
         is_echo = event.actor == ACTOR and event.change is not Change.RESOLVED
         if event.change not in jira_text.OPENINGS or is_echo:
-            self._shelf.put(name, told)
+            self._store.put(name, told)
         else:
             self._intents.create_once(
                 f"{name} {event.event_id}",
                 create=partial(self.client.comment, ticket.ticket_id, jira_text.comment(event)),
                 find=lambda _: self.client.find_comment(ticket.ticket_id, jira_text.marker(event)),
-                keep=lambda _: self._shelf.put(name, told),
+                keep=lambda _: self._store.put(name, told),
             )
         return told
 
@@ -260,13 +268,13 @@ class JiraTickets(Service):
         elif remote is None:
             moved = replace(ticket, is_gone=True)
         else:
-            self._shelf.put(name, replace(self._as_seen(ticket, remote), moving_to=categories[0]))
+            self._store.put(name, replace(self._as_seen(ticket, remote), moving_to=categories[0]))
             category, status = self.client.move(ticket.ticket_id, categories) or (remote.category, remote.status)
             is_shut = category == DONE and DONE not in categories
             moved = replace(ticket, category=category, status=status, moving_to=None, is_gone=is_shut, is_shut=is_shut)
         if self.settings.airtable_base_id:
-            moved_tickets(self.workspace).put(name, True)
-        self._shelf.put(name, moved)
+            moved_tickets(self.workspace).put(name, moved.status)
+        self._store.put(name, moved)
         if is_needed and not moved.is_gone and moved.category not in categories:
             raise ServiceError(f"Jira offers this account no way to close {ticket.key}. Do it by hand, or allow it.")
         return moved

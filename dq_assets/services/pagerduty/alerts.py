@@ -6,6 +6,7 @@ from functools import partial
 import requests
 
 from dq_assets.incidents.incident import HAND_ORIGIN, Incident, State
+from dq_assets.ledger import schema
 from dq_assets.model import Severity
 from dq_assets.model.records import Record, iso
 from dq_assets.model.wording import one_line, shorten
@@ -35,19 +36,19 @@ class PagerDuty(Service):
 
     def push(self, incidents: Sequence[Incident], after_event: int) -> None:
         critical = _critical(incidents)
-        shelf, api = self.ledger.shelf("pagerduty alerts", str), EventsApi(self.workspace.timer)
-        sent, urls = shelf.many(each.incident_id for each in critical), ticket_urls(self.workspace, critical)
+        store, api = self.ledger.store(schema.pagerduty_alerts, str), EventsApi(self.workspace.timer)
+        sent, urls = store.many(each.incident_id for each in critical), ticket_urls(self.workspace, critical)
 
         def bring_into_line(incident: Incident) -> None:
             name, wanted = incident.incident_id, ACTIONS[incident.status]
             last = sent.get(name, "resolve")
             if last == wanted:
                 return
-            shelf.put(name, UNSURE)
+            store.put(name, UNSURE)
             # Every action is safe to repeat, but only an alert that exists can be acknowledged.
             for action in ["trigger"] * (wanted == "acknowledge" and last != "trigger") + [wanted]:
                 api.call(partial(self._enqueue, action, incident, urls.get(name)))
-            shelf.put(name, wanted)
+            store.put(name, wanted)
 
         for_each(critical, bring_into_line)
 
@@ -79,6 +80,3 @@ class PagerDuty(Service):
 
 def _critical(incidents: Sequence[Incident]) -> list[Incident]:
     return [each for each in incidents if each.highest_severity is Severity.CRITICAL and each.origin != HAND_ORIGIN]
-
-
-SERVICE = PagerDuty

@@ -9,9 +9,8 @@ from functools import partial
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 
-from dq_assets.ledger.database import LedgerError
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.model.errors import DqError
+from dq_assets.model.errors import DqError, LedgerError
 from dq_assets.postgres.connection import Unreachable
 from dq_assets.services.http import ServiceClient, ServiceError
 from dq_assets.services.once import Intents
@@ -33,9 +32,10 @@ class SlackChannel(ServiceClient):
     title = "Slack"
     credentials = "DQ_SLACK_TOKEN"
 
-    def __init__(self, workspace: Workspace, client: WebClient) -> None:
+    def __init__(self, workspace: Workspace, client: WebClient | None = None) -> None:
         super().__init__(workspace.timer)
         settings = workspace.settings
+        client = client or WebClient(settings.slack_token.get_secret_value())
         client.base_url = settings.slack_url.removesuffix("/api") + "/api/"
         client.timeout = max(int(settings.http_timeout_seconds), 1)
         client.retry_handlers = []
@@ -47,7 +47,7 @@ class SlackChannel(ServiceClient):
     def announce(self, subject: str, message: Message) -> None:
         """For a message that has no record of its own."""
         ledger = self._workspace.ledger
-        posted = ledger.shelf("slack posts", str)
+        posted = ledger.documents("slack posts", str)
         with ledger.lock("slack"):
             if posted.get(subject) is None:
                 self.post_once(subject, message, keep=partial(posted.put, subject))

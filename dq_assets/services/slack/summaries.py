@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from slack_sdk import WebClient
 
 from dq_assets.incidents.incident import Incident
-from dq_assets.ledger.ledger import ScanRecord
+from dq_assets.ledger.scans import ScanRecord
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import TriggerType
 from dq_assets.model.records import Record
@@ -36,10 +36,10 @@ class SlackSummary(Service):
     name = "slack"
     title = "Slack"
 
-    def __init__(self, workspace: Workspace, client: WebClient) -> None:
+    def __init__(self, workspace: Workspace, client: WebClient | None = None) -> None:
         super().__init__(workspace)
         self._client = client
-        self._posts = self.ledger.shelf(f"slack summaries {self.settings.slack_channel_id}", Post)
+        self._posts = self.ledger.documents(f"slack summaries {self.settings.slack_channel_id}", Post)
 
     @cached_property
     def channel(self) -> SlackChannel:
@@ -71,28 +71,24 @@ class SlackSummary(Service):
         return [{"slack_message_ts": last.ts if last else None, "text": self._shown(last).as_markdown()}]
 
     def _shown(self, last: Post | None) -> Message:
-        latest = self.ledger.latest_scan()
-        before = self.ledger.last_event_id(before=latest[1].started_at if latest else None)
+        latest = self.ledger.scans.latest()
+        before = self.ledger.last_event_id(before=latest.started_at if latest else None)
         return compose(self.workspace, self._news(last or self._next(before)), escape)
 
     def _next(self, after_event: int) -> Post:
-        last, latest = self._posts.get("last"), self.ledger.latest_scan()
-        position = latest[0] if latest else 0
+        last, position = self._posts.get("last"), self.ledger.scans.last_position()
+        latest = self.ledger.scans.between(position - 1, position)
         events = (last.events[1] if last else after_event, self.ledger.last_event_id())
         return Post(
             scans=(last.scans[1] if last else position - 1, position),
             events=events,
-            subject=f"summary {latest[1].scan_id if latest else ''} {events[1]}",
+            subject=f"summary {latest[0].scan_id if latest else ''} {events[1]}",
             day=self.workspace.local(self.workspace.now()).date(),
             undelivered=tuple(undelivered(self.workspace)),
         )
 
     def _scans(self, post: Post) -> list[ScanRecord]:
-        return [
-            scan
-            for position, scan in self.ledger.scans_after(post.scans[0]).items()
-            if position <= post.scans[1] and scan.trigger.trigger_type is not TriggerType.RECHECK
-        ]
+        return [scan for scan in self.ledger.scans.between(*post.scans) if scan.trigger_type is not TriggerType.RECHECK]
 
     def _news(self, post: Post) -> News:
         events = [event for event in self.ledger.events(post.events[0]) if event.event_id <= post.events[1]]
@@ -101,7 +97,7 @@ class SlackSummary(Service):
     def _post(self, post: Post, news: News) -> None:
         thread = self._posts.get("thread")
         is_quiet = not news.events and all(
-            scan.trigger.trigger_type is TriggerType.IMPORT and all(rows != 0 for _, rows in scan.trigger.imports)
+            scan.trigger_type is TriggerType.IMPORT and all(rows != 0 for _, rows in scan.imports)
             for scan in news.scans
         )
         message = compose(self.workspace, news, self.channel.mention)
@@ -121,6 +117,6 @@ class SlackSummary(Service):
 
     def _keep(self, post: Post, ts: str) -> None:
         thread, posted = self._posts.get("thread"), replace(post, ts=ts)
-        is_daily = any(scan.trigger.trigger_type is not TriggerType.IMPORT for scan in self._scans(post))
+        is_daily = any(scan.trigger_type is not TriggerType.IMPORT for scan in self._scans(post))
         starts_thread = not post.thread_ts and (is_daily or not thread or thread.day != post.day)
         self._posts.put_many({"last": posted} | ({"thread": posted} if starts_thread else {}))

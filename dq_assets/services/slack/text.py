@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from dq_assets.incidents.incident import HAND_ORIGIN, HEALTH_ORIGIN, SYSTEM, Change, Event, Incident, State
-from dq_assets.ledger.ledger import ScanRecord
+from dq_assets.ledger.scans import ScanRecord
+from dq_assets.ledger.status import data_status
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Severity
 from dq_assets.model.wording import count_of, percent
@@ -53,7 +54,7 @@ def compose(workspace: Workspace, news: News, mention: Callable[[str], str]) -> 
     unresolved = [incident for incident in workspace.ledger.unresolved() if incident.origin != HAND_ORIGIN]
     active = [incident for incident in unresolved if incident.needs_attention]
     urls = ticket_urls(workspace, [*active, *news.incidents.values()])
-    unchecked = list(dict.fromkeys(text for scan in news.scans[:1] for text in (*scan.unchecked, *scan.notices)))
+    status = data_status(workspace, with_hand_rows=False)
 
     def line(incident: Incident, extra: str = "") -> str:
         url, owner = urls.get(incident.incident_id), incident.issue.owner if incident.needs_attention else ""
@@ -69,7 +70,7 @@ def compose(workspace: Workspace, news: News, mention: Callable[[str], str]) -> 
 
     counts = Counter(incident.issue.severity for incident in active)
     tally = " · ".join(f"{severity}: {counts[severity]:,}" for severity in Severity)
-    verdict = count_of(len(active), "open issue") if active else "No open issue" if unchecked else "All clear"
+    verdict = status.headline("open issue")
     day = workspace.local(news.scans[0].started_at if news.scans else workspace.now()).date()
     title = f"Data Quality {'Check' if news.scans else 'Update'} — {day}"
 
@@ -83,8 +84,8 @@ def compose(workspace: Workspace, news: News, mention: Callable[[str], str]) -> 
     raised = dict.fromkeys(each.incident_id for each in news.events if each.change in (Change.OPENED, Change.WORSENED))
     lists += [
         Listing("Tickets", [_ticket(urls[name]) for name in raised if name in urls], is_inline=True),
-        Listing("Imports", [_import(*each) for scan in news.scans for each in scan.trigger.imports]),
-        Listing("Not checked", [code(text, 250) for text in unchecked]),
+        Listing("Imports", [_import(*each) for scan in news.scans for each in scan.imports]),
+        Listing("Not checked", [code(text, 250) for text in status.unchecked if news.scans or not active]),
         Listing("Not delivered", [code(error, 250) for error in undelivered(workspace)]),
     ]
     blocks = [header(title), section(f"*{verdict}*\n{tally}"), *listings(*lists)]
@@ -100,6 +101,7 @@ def undelivered(workspace: Workspace) -> list[str]:
 def _describe(incident: Incident) -> str:
     issue = incident.issue
     text = f"{issue.severity} {code(issue.key.subject)} {escape(issue.key.error_type, 40)}"
+    text += f" {code(issue.key.variant)}" if issue.key.variant else ""
     if incident.status is State.RESOLVED:
         return text
     if not issue.failing_rows_sql or not issue.checked_row_count:

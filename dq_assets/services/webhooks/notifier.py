@@ -1,8 +1,6 @@
 """Webhooks in the shape of DQOps's incident notifications, signed as Standard Webhooks are."""
 
-import base64
 import hashlib
-import hmac
 import json
 import re
 from collections.abc import Sequence
@@ -11,10 +9,9 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 import requests
+from standardwebhooks import Webhook
 
 from dq_assets.incidents.incident import Event, Incident, State
-from dq_assets.ledger.copies import good_copies
-from dq_assets.ledger.record import WATCHED, facts
 from dq_assets.model import Severity
 from dq_assets.model.errors import DqError
 from dq_assets.model.records import Record
@@ -79,17 +76,21 @@ class Webhooks(Notifier):
         hook.caller.call(post)
 
     def _headers(self, message_id: str, body: bytes) -> dict[str, str]:
-        timestamp = str(int(self.workspace.now().timestamp()))
-        headers = {"Content-Type": "application/json", "webhook-id": message_id, "webhook-timestamp": timestamp}
+        now = self.workspace.now()
+        headers = {
+            "Content-Type": "application/json",
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+        }
         if secret := self.settings.webhook_secret.get_secret_value():
-            key = base64.b64decode(secret[len("whsec_") :] + "==") if secret.startswith("whsec_") else secret.encode()
-            digest = hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256")
-            headers["webhook-signature"] = f"v1,{base64.b64encode(digest).decode()}"
+            # The library reads any text as base64, so a secret of the user's own goes in as bytes.
+            signer = Webhook(secret if secret.startswith("whsec_") else secret.encode())
+            headers["webhook-signature"] = signer.sign(message_id, now, body.decode())
         return headers
 
     @cached_property
     def _priorities(self) -> dict[str, int | None]:
-        copies = good_copies(self.ledger).many(["rules", "sources"]).values()
+        copies = self.ledger.copies.many(["rules", "sources"]).values()
         return {source.source_name.casefold(): source.priority for copy in copies for source in copy.sources}
 
     def _payload(self, incident: Incident, event: Event, ticket_url: str | None) -> Record:
@@ -114,14 +115,14 @@ class Webhooks(Notifier):
         lines += [f"*{name}*: {value}" for name, value in facts_shown.items() if value]
         return {
             "incident_id": incident.incident_id,
-            "connection": (facts(self.ledger).get(WATCHED) or "").partition(" (cluster ")[0],
+            "connection": (self.ledger.watched_database or "").partition(" (cluster ")[0],
             "schema": schema or "public",
             "table": table,
             "table_priority": facts_shown["Table priority"],
             "incident_hash": int(key.fingerprint, 16) >> 1,
             "first_seen": _utc(incident.first_seen),
             "last_seen": _utc(incident.last_seen),
-            "incident_until": _utc(incident.mute.until if incident.mute else incident.last_seen + VALID_FOR),
+            "incident_until": _utc((incident.mute and incident.mute.until) or incident.last_seen + VALID_FOR),
             "data_group_name": key.filter or None,
             "quality_dimension": dimension,
             "check_category": key.error_type,
@@ -136,6 +137,3 @@ class Webhooks(Notifier):
 
 def _utc(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-SERVICE = Webhooks

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from dq_assets.ledger.shelf import Shelf
+from dq_assets.ledger.store import Store
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.model.records import Record, iso
@@ -17,7 +17,7 @@ LOCK = "monitors"
 
 
 @dataclass(frozen=True)
-class Standing:
+class MonitorState:
     since: datetime
     """Its schedule runs from here: its last run, or when it was first seen or switched on."""
     runs: tuple[Run, ...] = ()
@@ -30,19 +30,19 @@ class Standing:
     def is_off(self) -> bool:
         return self.without_verdict >= MOST_WITHOUT_VERDICT
 
-    def after(self, run: Run) -> "Standing":
+    def after(self, run: Run) -> "MonitorState":
         streak = self.without_verdict + 1 if run.verdict is Verdict.NONE else 0
-        standing = Standing(run.at, (run, *self.runs)[:RUNS_KEPT], streak)
-        return replace(standing, announce_at=run.at) if standing.is_off else standing
+        state = MonitorState(run.at, (run, *self.runs)[:RUNS_KEPT], streak)
+        return replace(state, announce_at=run.at) if state.is_off else state
 
 
-def standings(workspace: Workspace) -> Shelf[Standing]:
+def monitor_states(workspace: Workspace) -> Store[MonitorState]:
     """By the fingerprint of the monitor's key."""
-    return workspace.ledger.shelf("monitors", Standing)
+    return workspace.ledger.documents("monitors", MonitorState)
 
 
-def standing_of(workspace: Workspace, monitor: Monitor) -> Standing:
-    return standings(workspace).get(monitor.key.fingerprint) or Standing(workspace.now())
+def state_of(workspace: Workspace, monitor: Monitor) -> MonitorState:
+    return monitor_states(workspace).get(monitor.key.fingerprint) or MonitorState(workspace.now())
 
 
 def enable(workspace: Workspace, monitor: Monitor) -> bool:
@@ -50,22 +50,22 @@ def enable(workspace: Workspace, monitor: Monitor) -> bool:
     if not monitor.active:
         raise DqError(f"{quoted(monitor.name)} is marked as not active where it is defined. Change it there.")
     with workspace.ledger.lock(LOCK):
-        standing = standing_of(workspace, monitor)
-        if standing.is_off:
-            standings(workspace).put(monitor.key.fingerprint, Standing(workspace.now(), standing.runs))
-        return standing.is_off
+        state = state_of(workspace, monitor)
+        if state.is_off:
+            monitor_states(workspace).put(monitor.key.fingerprint, MonitorState(workspace.now(), state.runs))
+        return state.is_off
 
 
 def monitor_record(workspace: Workspace, monitor: Monitor) -> Record:
-    standing = standing_of(workspace, monitor)
-    last, is_enabled = next(iter(standing.runs), None), monitor.active and not standing.is_off
+    state = state_of(workspace, monitor)
+    last, is_enabled = next(iter(state.runs), None), monitor.active and not state.is_off
     return {
         "name": monitor.name,
         "enabled": is_enabled,
         "last_verdict": last and last.verdict.value,
         "last_run_at": last and iso(last.at),
         "summary": last and last.summary,
-        "next_run_at": iso(monitor.next_run(standing.since)) if is_enabled else None,
+        "next_run_at": iso(monitor.next_run(state.since)) if is_enabled else None,
         "schedule": monitor.schedule,
         "timezone": monitor.timezone,
         "source": monitor.source.value,

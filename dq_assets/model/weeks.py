@@ -1,6 +1,6 @@
 """Weeks run from Friday 07:00 to Friday 07:00, on the local clock."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -40,3 +40,27 @@ class Week:
     @property
     def previous(self) -> "Week":
         return Week(self.first_day - WEEK, self.timezone)
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What is reported of one week."""
+
+    total_detected: int
+    critical_count: int
+    high_count: int
+    moderate_count: int
+    low_count: int
+    resolved_count: int
+    resolved_within_sla: int
+    avg_resolution_hours: float | None
+    open_count: int
+    carry_over_count: int
+    reopened_count: int
+    retired_count: int
+    muted_count: int
+    issues_by_source: dict[str, int]
+
+    def numbers(self) -> dict[str, float]:
+        """There is no average when nothing was resolved."""
+        return {name: value for name, value in asdict(self).items() if isinstance(value, int | float)}

@@ -1,0 +1,129 @@
+"""How the data and each table stand now, for the pages and the API alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from dq_assets.ledger.results import TableResult
+from dq_assets.ledger.search import Finder, Tally
+from dq_assets.ledger.status import data_status, is_stale
+from dq_assets.ledger.workspace import Workspace
+from dq_assets.model import Severity, Status
+from dq_assets.model.status import Overall
+from dq_assets.reports.slas import TableDay, sla_history
+from dq_assets.reports.weekly import WeeklyReport, stored_reports
+from dq_assets.services.delivery import deliveries, failures
+
+WEEKS_SHOWN = 12
+SLA_DAYS = 30
+
+
+@dataclass(frozen=True)
+class ServiceStatus:
+    service: str
+    is_waiting: bool
+    error: str | None
+    failing_since: datetime | None
+    retry_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Overview:
+    verdict: Overall
+    headline: str
+    checked_at: datetime | None
+    """Every table has been checked since."""
+    table_count: int
+    rules: dict[Status, int]
+    unchecked: list[str]
+    by_severity: dict[Severity, Tally]
+    muted_count: int
+    deliveries: list[ServiceStatus]
+    daemon_is_running: bool
+
+
+@dataclass(frozen=True)
+class TableStatus:
+    source_table: str
+    checked_at: datetime
+    is_stale: bool
+    row_count: int | None
+    rules: dict[Status, int]
+    incident_count: int
+    slas: list[TableDay]
+    """Those of the last 30 days on which it was checked, the oldest first."""
+
+
+def finder(workspace: Workspace) -> Finder:
+    return Finder(workspace.ledger, workspace.settings, workspace.now())
+
+
+def daemon_is_running(workspace: Workspace) -> bool:
+    return workspace.ledger.database.is_locked("daemon")
+
+
+def overview(workspace: Workspace) -> Overview:
+    status, incidents = data_status(workspace), finder(workspace)
+    return Overview(
+        verdict=status.overall,
+        headline=status.headline("open incident"),
+        checked_at=status.checked_at,
+        table_count=len(workspace.ledger.results.tables.all()),
+        rules={each: status.rules.get(each, 0) for each in Status},
+        unchecked=list(status.unchecked),
+        by_severity=incidents.by_severity(),
+        muted_count=status.muted_count,
+        deliveries=service_statuses(workspace),
+        daemon_is_running=daemon_is_running(workspace),
+    )
+
+
+def service_statuses(workspace: Workspace) -> list[ServiceStatus]:
+    last_event, errors = workspace.ledger.last_event_id(), failures(workspace.ledger)
+    return [
+        ServiceStatus(
+            each.title,
+            name in errors or each.through_event < last_event,
+            errors.get(name),
+            each.failing_since,
+            each.retry_at,
+        )
+        for name, each in sorted(deliveries(workspace.ledger).all().items())
+    ]
+
+
+def recent_weeks(workspace: Workspace) -> list[WeeklyReport]:
+    """The oldest first."""
+    return [report for _, report in sorted(stored_reports(workspace.ledger).all().items())[-WEEKS_SHOWN:]]
+
+
+def tables_worst_first(workspace: Workspace) -> list[tuple[str, TableResult]]:
+    counts = workspace.ledger.results.statuses()
+
+    def rank(name: str, table: TableResult) -> tuple[bool, int, str]:
+        statuses = counts[name]
+        return not is_stale(workspace, table.checked_at), -statuses[Status.FAIL] - statuses[Status.ERROR], name
+
+    return sorted(workspace.ledger.results.tables.all().items(), key=lambda each: rank(*each))
+
+
+def table_statuses(workspace: Workspace, tables: Sequence[tuple[str, TableResult]]) -> list[TableStatus]:
+    histories = sla_history(workspace.ledger, sla_window(workspace)[0], [name for name, _ in tables])
+    incidents, counts = finder(workspace).active_by_table(), workspace.ledger.results.statuses()
+    return [
+        TableStatus(
+            source_table=name,
+            checked_at=table.checked_at,
+            is_stale=is_stale(workspace, table.checked_at),
+            row_count=table.row_count,
+            rules={status: counts[name][status] for status in Status},
+            incident_count=incidents.get(name, 0),
+            slas=histories[name],
+        )
+        for name, table in tables
+    ]
+
+
+def sla_window(workspace: Workspace) -> list[date]:
+    today = workspace.local(workspace.now()).date()
+    return [today - timedelta(days=back) for back in reversed(range(SLA_DAYS))]
