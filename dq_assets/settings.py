@@ -102,6 +102,7 @@ class Settings(BaseSettings):
     celery_redelivery_seconds: Annotated[int, Field(gt=0)] = 900
 
     scan_connections: Annotated[int, Field(ge=1, le=32)] = 3
+    max_connections: Annotated[int, Field(ge=2, le=1000)] = 12
     statement_timeout_seconds: Seconds = 1800
     lock_timeout_seconds: Seconds = 60
     max_replica_lag_seconds: Seconds = 3600
