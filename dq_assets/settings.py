@@ -5,6 +5,7 @@ import re
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
 from dotenv import dotenv_values
@@ -18,7 +19,13 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from dq_assets.model import Severity
 from dq_assets.model.errors import DqError
@@ -43,8 +50,31 @@ def _web_address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _env_file(*, expand: bool = False) -> dict[str, str]:
+    """Values are taken as written by default, because a password may hold `${x}`."""
+    values = dotenv_values(ENV_FILE, encoding="utf-8-sig", interpolate=expand)
+    return {name: value or "" for name, value in values.items()}
+
+
+def _variables() -> dict[str, str]:
+    """The DQ_ variables that have a value, by lower-case name. The environment overrides `.env`."""
+    written = _env_file()
+    # Dagster's commands copy `.env` into the environment with `${x}` expanded. Such a copy overrides nothing.
+    expanded = _env_file(expand=True) if any("${" in value for value in written.values()) else {}
+    exported = [(name, value) for name, value in os.environ.items() if value != expanded.get(name)]
+    given = [*written.items(), *exported]
+    return {name.lower(): value for name, value in given if value and name.upper().startswith(PREFIX)}
+
+
+class VariablesSource(EnvSettingsSource):
+    """Replaces pydantic's readers of the environment and of `.env`. The second always expands `${x}`."""
+
+    def _load_env_vars(self) -> dict[str, str]:
+        return _variables()
+
+
 def _default_home() -> Path:
-    if any(name.upper().startswith(PREFIX) for name in dotenv_values(ENV_FILE)):
+    if any(name.upper().startswith(PREFIX) for name in _env_file()):
         return Path(".dq")
     from platformdirs import user_data_path
 
@@ -52,8 +82,8 @@ def _default_home() -> Path:
 
 
 def _undeclared() -> dict[str, SecretStr]:
-    given = [*dotenv_values(ENV_FILE, encoding="utf-8-sig").items(), *os.environ.items()]
-    own = {name[len(PREFIX) :].lower(): value for name, value in given if value and name.upper().startswith(PREFIX)}
+    """The DQ_ variables that `Settings` has no field for."""
+    own = {name[len(PREFIX) :]: value for name, value in _variables().items()}
     return {name: SecretStr(value.strip()) for name, value in own.items() if name not in Settings.model_fields}
 
 
@@ -66,9 +96,6 @@ NO_SECRET = SecretStr("")
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
-        env_file=ENV_FILE,
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
         extra="ignore",
         frozen=True,
         str_strip_whitespace=True,
@@ -177,6 +204,18 @@ class Settings(BaseSettings):
     model_max_seconds: Seconds = 180
 
     _others: dict[str, SecretStr] = PrivateAttr(default_factory=_undeclared)
+    _rules_origin: str = PrivateAttr("DQ_RULES")
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, VariablesSource(settings_cls)
 
     @model_validator(mode="after")
     def _bands_are_in_order(self) -> Self:
@@ -188,6 +227,11 @@ class Settings(BaseSettings):
     @classmethod
     def _keep_other_defaults(cls, given: dict[Severity, float], info: ValidationInfo) -> dict[Severity, float]:
         return {**cls.model_fields[str(info.field_name)].default, **given}
+
+    @property
+    def rules_origin(self) -> str:
+        """The setting or the option that named the sheet, for errors to blame."""
+        return self._rules_origin
 
     @property
     def ledger_file(self) -> Path | None:
@@ -202,7 +246,7 @@ class Settings(BaseSettings):
         return timedelta(seconds=self.jira_search_lag_seconds)
 
     def text_of(self, name: str) -> str:
-        """Any DQ_ variable, so that a service can bring its own. One with no field here is taken for a secret."""
+        """The value of any DQ_ variable, including one that a service reads but that has no field here."""
         value = getattr(self, name) if name in Settings.model_fields else self._others.get(name)
         return value.get_secret_value() if isinstance(value, SecretStr) else str(value or "")
 
@@ -219,18 +263,19 @@ class Settings(BaseSettings):
         return True
 
     def redact(self, text: str) -> str:
-        """For text that we did not write, such as an unexpected error's."""
+        """Hides secrets in text that we did not write. Every DQ_ variable with no field counts as a secret."""
         for _, value in (*self, *self._others.items()):
             if isinstance(value, SecretStr) and (secret := value.get_secret_value()):
                 passwords = re.findall(r"(?<=:)[^:/@]+(?=@)|(?<=password=)[^&\s]+", secret)
-                for part in (secret, *re.split(r"[\s,]+", secret), *passwords):
+                for part in (secret, *re.split(r"[\s,]+", secret), *passwords, *map(unquote, passwords)):
                     text = text.replace(part, "***") if len(part) > 3 else text
         return text
 
 
 def load_settings(**overrides: Any) -> Settings:
+    """Overrides come from a command's options, and None means that the option was not given."""
     try:
-        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+        settings = Settings(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:
         # pydantic's own text repeats the input, which may be a secret.
         first = error.errors()[0]
@@ -240,3 +285,8 @@ def load_settings(**overrides: Any) -> Settings:
         raise DqError(f"A setting that takes JSON holds something else: {error}.") from None
     except UnicodeDecodeError:
         raise DqError(f"{ENV_FILE} is not UTF-8 text. Save it as UTF-8.") from None
+    if overrides.get("rules") is not None:
+        if not settings.rules:
+            raise DqError("--rules is empty. Give it a file or a Google Sheets URL.")
+        settings._rules_origin = "--rules"
+    return settings
