@@ -68,22 +68,35 @@ def is_tolerance(text: str) -> bool:
 
 
 def read_tolerance(text: str, decimal_comma: bool = False) -> Tolerance:
+    """A threshold on rows, where a bare number below one is a share."""
+    advice = "Write a share (0.5% or 0.005) or a whole number of rows (10)."
+    found = _threshold(text, decimal_comma, advice)
+    if found.amount > 1 and found.amount.denominator != 1:
+        raise DqError(f"{quoted(text)} is not a threshold. {advice}")
+    return Tolerance(found.amount, found.is_share or 0 < found.amount < 1)
+
+
+def read_gap(text: str, decimal_comma: bool = False) -> Tolerance:
+    """A threshold on the gap between two figures, where any bare number is in the figures' own unit."""
+    return _threshold(text, decimal_comma, "Write a share (0.5%) or an amount in the figure's own unit (0.01).")
+
+
+def _threshold(text: str, decimal_comma: bool, advice: str) -> Tolerance:
     if not text:
         return Tolerance()
-    advice = f"{quoted(text)} is not a threshold. Write a share (0.5% or 0.005) or a whole number of rows (10)."
     digits = re.sub(r"\s*(%|rows?)$", "", text, flags=re.I)
     if text.endswith("%"):
         # No share is over a hundred per cent, so a comma here is a decimal one.
         number = find_number(digits.replace(",", "."))
-        if number is None or not 0 <= number <= 100:
-            raise DqError(advice)
-        return Tolerance(Fraction(number) / 100, is_share=number > 0)
-    if _groups_thousands(digits, decimal_comma):
-        digits = re.sub("[.,]", "", digits)
-    number = find_number(digits, decimal_comma)
-    if number is None or number < 0 or (number > 1 and number != int(number)):
-        raise DqError(advice)
-    return Tolerance(Fraction(number), is_share=0 < number < 1)
+        if number is not None and 0 <= number <= 100:
+            return Tolerance(Fraction(number) / 100, is_share=number > 0)
+    else:
+        if _groups_thousands(digits, decimal_comma):
+            digits = re.sub("[.,]", "", digits)
+        number = find_number(digits, decimal_comma)
+        if number is not None and number >= 0:
+            return Tolerance(Fraction(number))
+    raise DqError(f"{quoted(text)} is not a threshold. {advice}")
 
 
 def read_percentage(text: str) -> Fraction:
@@ -156,5 +169,5 @@ def read_list(text: str) -> list[str]:
 
 
 def with_composed(items: list[str]) -> list[str]:
-    """Text pasted on a Mac may spell é as e and an accent, which looks the same as the é in the database."""
+    """Adds each item's composed form, because text pasted on a Mac may spell é as an e followed by an accent."""
     return list(dict.fromkeys([*items, *(unicodedata.normalize("NFC", item) for item in items)]))

@@ -1,17 +1,21 @@
-"""A tab as rows of text, whatever it came from, and the search for its header."""
+"""Holds a tab from any source as rows of text, and finds its header and records."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from functools import cached_property
 
 from dq_assets.model.errors import DqError
-from dq_assets.model.wording import did_you_mean, keyword, near_miss, quoted
+from dq_assets.model.wording import keyword, near_miss, quoted
 
 HEADER_WITHIN_ROWS = 50
 MOST_ROWS = 50_000
 NEAR_MISS = 0.8
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x00"))
+NOT_CALCULATED = "#UNCALCULATED!"
+# Such as #REF!, #NAME? and #DIV/0!. Google adds an explanation in brackets, and has a state for a pending formula.
+FORMULA_ERROR = re.compile(r"(#[A-Z][A-Z/0]+[!?]|#DIV/0|#N/A|#GETTING_DATA)( \(.*\))?|Loading\.\.\.", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Grid:
     name: str
     rows: Sequence[Sequence[str]]
     is_delimited: bool = False
-    """From a text file, where a row longer than the header means a separator that was not quoted."""
+    """True for a text file, where a row longer than the header means that a separator was not quoted."""
     decimal_comma: bool = False
 
 
@@ -49,8 +53,11 @@ class Layout:
                 found[column] = [index for index, word in enumerate(words) if word == name]
         return found
 
+    def is_header(self, row: Sequence[str]) -> bool:
+        return self.positions(row).keys() >= set(self.required)
+
     def header_index(self, rows: Sequence[Sequence[str]]) -> int | None:
-        """The row that names the most columns. A title may name one by chance."""
+        """Picks the row that names the most columns, because a title above the header may name one by chance."""
         counts = [len(self.positions(row)) for row in rows[:HEADER_WITHIN_ROWS]]
         return counts.index(max(counts)) if any(counts) else None
 
@@ -68,6 +75,16 @@ class Records:
     records: tuple[Record, ...]
 
 
+@dataclass(frozen=True)
+class Merge:
+    """A range of merged cells. Indexes count from zero, and the ends are excluded."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+
 def cell_text(value: object) -> str:
     """What a typed cell of a workbook would say in a CSV file."""
     if isinstance(value, bool):
@@ -79,19 +96,37 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def choose_tabs(titles: Sequence[str], wanted: str) -> tuple[str, str | None, str | None]:
-    """The titles of the rules tab, the sources tab and the monitors tab."""
-    by_word = {keyword(title): title for title in reversed(titles)}
-    sources, monitors = by_word.get("sources"), by_word.get("monitors")
-    if wanted:
-        if wanted in titles or keyword(wanted) in by_word:
-            return wanted if wanted in titles else by_word[keyword(wanted)], sources, monitors
-        raise DqError(f"The sheet has no tab {quoted(wanted)} (DQ_RULES_TAB).{did_you_mean(wanted, titles)}")
-    others = [title for title in titles if title not in (sources, monitors)]
-    rules = by_word.get("activerules") or by_word.get("rules") or (others[0] if len(others) == 1 else None)
-    if rules is None:
-        raise DqError(f"Name the tab of rules Rules, or set DQ_RULES_TAB to one of: {', '.join(titles)}.")
-    return rules, sources, monitors
+def percent_text(share: float) -> str:
+    return f"{share * 100:.15g}%"
+
+
+def formula_problem(text: str) -> str | None:
+    """Says what is wrong with a cell that shows a spreadsheet's error in place of a value."""
+    if text == NOT_CALCULATED:
+        return "The cell's formula has no stored result. Open the workbook in a spreadsheet program and save it."
+    if FORMULA_ERROR.fullmatch(text):
+        return "The cell holds a broken formula. To start a cell with =, + or -, type an apostrophe first."
+    return None
+
+
+def fill_merged(rows: list[list[str]], merges: Iterable[Merge]) -> None:
+    """Gives a merged cell's value to each row that it spans, in its first column.
+
+    It is not copied sideways, where a constraint would become a threshold too. A row with nothing of its own stays
+    blank, so that a spacer or a rule that is two rows high makes no further rule.
+    """
+    copies = []
+    for merge in merges:
+        for index in range(merge.top, min(merge.bottom, len(rows))):
+            row = rows[index]
+            # A file may keep the values that the merge hides.
+            for column in range(merge.left + (index == merge.top), min(merge.right, len(row))):
+                row[column] = ""
+            if index > merge.top and merge.left < len(rows[merge.top]):
+                copies.append((row, merge.left, rows[merge.top][merge.left]))
+    for row, column, text in [copy for copy in copies if any(copy[0])]:
+        row.extend([""] * (column + 1 - len(row)))
+        row[column] = text
 
 
 def read_records(grid: Grid, layout: Layout) -> Records:
@@ -117,9 +152,11 @@ def _checked_positions(name: str, header: list[str], row: int, layout: Layout) -
     positions = {column: indexes[0] for column, indexes in found.items()}
     absent = {keyword(column): column for column in layout.synonyms if column not in positions}
     for index, cell in enumerate(header):
-        # Ignoring a mistyped `threshold` or `filter` would change results in silence.
+        where = f"{name}, cell {column_letter(index)}{row}"
+        # Ignoring a broken or mistyped `threshold` or `filter` would change results in silence.
+        if problem := formula_problem(cell):
+            raise DqError(f"{where}: {problem}")
         if index not in positions.values() and (meant := near_miss(keyword(cell), absent, NEAR_MISS)):
-            where = f"{name}, cell {column_letter(index)}{row}"
             raise DqError(f"{where}: {quoted(cell)} is not a known column. Did you mean {quoted(absent[meant])}?")
     if missing := [column for column in layout.required if column not in positions]:
         raise DqError(f"{name}, row {row}: the header lacks {' and '.join(missing)}.")

@@ -1,19 +1,19 @@
-"""The one parser of rules. A row that cannot be read becomes a rule with a problem, and stops no other."""
+"""Parses the rules tab. A row that cannot be read becomes a rule that states its problem, and the others still run."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from dq_assets.model import Rule
+from dq_assets.model import Rule, Tolerance
 from dq_assets.model.errors import DqError
 from dq_assets.rules import cells
-from dq_assets.rules.grid import Grid, Layout, Record, read_records
+from dq_assets.rules.grid import Grid, Layout, Record, formula_problem, read_records
 from dq_assets.rules.types import type_named
 
 LONGEST_CELL = 50_000
-FORMULA_ERROR = re.compile(r"#(REF!|NAME\?|VALUE!|DIV/0!|NUM!|ERROR!|N/A$)")
+# These only describe a rule, so nothing in them stops it from running.
+DESCRIPTIVE = ("owner", "notes")
 
 LAYOUT = Layout(
     synonyms={
@@ -37,26 +37,18 @@ LAYOUT = Layout(
 def parse_rules(grid: Grid) -> tuple[Rule, ...]:
     """The active rules, in sheet order."""
     found = read_records(grid, LAYOUT)
-    rules = tuple(
+    return tuple(
         _rule(record, found.column_letters, grid.decimal_comma)
         for record in found.records
         # A row of unticked boxes, or with only a note, is not a rule.
         if any(record.cells.get(column) for column in (*LAYOUT.required, "constraint"))
         and record.cells.get("active", "").casefold() not in cells.NO
     )
-    personal = {rule.source_table.rpartition(".")[2].strip('"').casefold() for rule in rules if rule.rule_type == "pii"}
-    return tuple(replace(rule, share_values=False) if _may_show(rule, personal) else rule for rule in rules)
-
-
-def _may_show(rule: Rule, tables: set[str]) -> bool:
-    """Whether it could share any column of these tables. A row rule's samples are withheld column by column."""
-    if not rule.share_values or rule.problem or not type_named(rule.rule_type).samples_any_column:
-        return False
-    return any(table in f"{rule.source_table} {rule.constraint}".casefold() for table in tables)
 
 
 def _rule(record: Record, letters: Mapping[str, str], decimal_comma: bool) -> Rule:
     typed = dict.fromkeys(LAYOUT.synonyms, "") | dict(record.cells)
+    typed |= {column: "" for column in DESCRIPTIVE if formula_problem(typed[column])}
     if "constraint" not in letters and "threshold" in letters and not cells.is_tolerance(typed["threshold"]):
         typed["constraint"], typed["threshold"] = typed["threshold"], ""
         letters = {**letters, "constraint": letters["threshold"]}
@@ -67,7 +59,7 @@ def _rule(record: Record, letters: Mapping[str, str], decimal_comma: bool) -> Ru
 
     readers: dict[str, tuple[str, Callable[[str], Any]]] = {
         "rule_type": ("rule_type", lambda text: type_named(text).name),
-        "tolerance": ("threshold", partial(cells.read_tolerance, decimal_comma=decimal_comma)),
+        "tolerance": ("threshold", lambda text: _tolerance(text, values["rule_type"], decimal_comma)),
         "severity_weight": ("severity_weight", cells.read_weight),
         "min_severity": ("min_severity", cells.read_severity),
         "share_values": ("share_values", partial(cells.read_flag, default=False)),
@@ -86,13 +78,16 @@ def _rule(record: Record, letters: Mapping[str, str], decimal_comma: bool) -> Ru
     return replace(rule, problem=rule.blame(*problems[0])) if problems else rule
 
 
+def _tolerance(text: str, rule_type: str, decimal_comma: bool) -> Tolerance:
+    read = cells.read_gap if rule_type == "reconcile" else cells.read_tolerance
+    return read(text, decimal_comma)
+
+
 def _unusable(column: str, text: str) -> str | None:
     if column == "source_table" and not text:
         return "The table's name is missing."
-    if column in ("notes", "owner"):
+    if column in DESCRIPTIVE:
         return None
     if len(text) > LONGEST_CELL:
         return f"The cell is longer than {LONGEST_CELL:,} characters."
-    if FORMULA_ERROR.match(text):
-        return "The cell holds a broken formula. To start a cell with =, + or -, type an apostrophe first."
-    return None
+    return formula_problem(text)

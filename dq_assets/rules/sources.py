@@ -1,4 +1,4 @@
-"""The one parser of source metadata, from the `Sources` tab or from Airtable's rows."""
+"""Parses the settings of tables, from the `Sources` tab or from Airtable's rows."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any
 from dq_assets.model import Rule, Ruleset, Source, SourceList
 from dq_assets.model.errors import DqError
 from dq_assets.rules import cells
-from dq_assets.rules.grid import Grid, Layout, read_records
+from dq_assets.rules.grid import Grid, Layout, formula_problem, read_records
 
 LAYOUT = Layout(
     synonyms={
@@ -24,6 +24,8 @@ LAYOUT = Layout(
     },
     required=("source_name",),
 )
+# These change no check, so a broken formula in one is read as a blank.
+DESCRIPTIVE = ("owner", "priority", "last_checked_at")
 
 
 def parse_sources(grid: Grid) -> tuple[Source, ...]:
@@ -46,15 +48,20 @@ def parse_source(typed: Mapping[str, str], decimal_comma: bool = False) -> Sourc
     }
     values, problems = {}, []
     for column, read in readers.items():
+        text = typed.get(column, "")
+        if problem := formula_problem(text):
+            if column not in DESCRIPTIVE:
+                problems.append((column, problem))
+            text = text if column == "source_name" else ""
         try:
-            values[column] = read(typed.get(column, ""))
+            values[column] = read(text)
         except DqError as error:
             problems.append((column, str(error)))
     return Source(**values, problems=tuple(problems))
 
 
 def merge_sources(ruleset: Ruleset, from_airtable: SourceList) -> tuple[Source, ...]:
-    """Where both list a table, Airtable decides."""
+    """Joins the sheet's sources with Airtable's. Where both list a table, Airtable's settings are used."""
     return tuple({source.source_name: source for source in (*ruleset.sources, *from_airtable.sources)}.values())
 
 
@@ -65,7 +72,7 @@ def broken_setting(source: Source, column: str, problem: str) -> Rule:
 
 
 def all_rules(ruleset: Ruleset, sources: Iterable[Source]) -> list[Rule]:
-    """The sheet's own, then those that the sources' settings stand for."""
+    """The rules in the sheet, followed by those made from each source's row floor and unreadable cells."""
     return [*ruleset.rules, *(rule for source in sources for rule in _rules_of(source))]
 
 

@@ -127,8 +127,9 @@ def sheets(tmp_path, monkeypatch):
 
 
 def test_a_google_sheet_reads_like_a_file_even_after_a_passing_fault(sheets):
-    sheets.fail("503", route="values")
+    sheets.fail("503", route="batch_get")
     assert meaning(load_rules(load_settings())) == MEANING
+    assert 503 in [request.status for request in sheets.requests]
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,13 @@
 
 import json
 import re
+from dataclasses import dataclass
 from functools import cache
 
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 from google.auth import jwt
+from gspread.utils import a1_range_to_grid_range
 
 from dq_assets_tests.standins.server import Reply, StandIn, route
 
@@ -35,7 +37,25 @@ def key_pair():
     )
 
 
+@dataclass(frozen=True)
+class Formatted:
+    """A cell whose unformatted value differs from the text that its editor sees."""
+
+    value: object
+    shown: str
+
+
+def error_cell(code, explanation):
+    return Formatted(f"{code} ({explanation})", code)
+
+
+def unformatted(cell):
+    return cell.value if isinstance(cell, Formatted) else cell
+
+
 def displayed(cell):
+    if isinstance(cell, Formatted):
+        return cell.shown
     return str(cell).upper() if isinstance(cell, bool) else str(cell)
 
 
@@ -64,6 +84,8 @@ class Sheets(StandIn):
         super().__init__()
         self.key_file = tmp_path / "service-account.json"
         self.tabs = {}
+        self.merges = {}  # title -> ranges such as "A2:A4"
+        self.charts = []  # titles of tabs that hold a chart and no cells
         self.shared = True
         self.api_enabled = True
         self.exists = True
@@ -128,14 +150,21 @@ class Sheets(StandIn):
     @route("GET", "/v4/spreadsheets/([^/]+)")
     def _metadata(self, request, spreadsheet_id):
         self._open(request, spreadsheet_id, "includeGridData", "ranges")
-        grid = {"sheetType": "GRID", "gridProperties": {"rowCount": 1000, "columnCount": 26}}
         return {
             "spreadsheetId": spreadsheet_id,
             "properties": {"title": "Data quality rules", "locale": "en_US", "timeZone": "Etc/GMT"},
-            "sheets": [
-                {"properties": {"sheetId": index, "title": title, "index": index, **grid}}
-                for index, title in enumerate(self.tabs)
-            ],
+            "sheets": [self._tab(index, title) for index, title in enumerate([*self.tabs, *self.charts])],
+        }
+
+    def _tab(self, index, title):
+        properties = {"sheetId": index, "title": title, "index": index}
+        if title in self.charts:
+            return {"properties": {**properties, "sheetType": "OBJECT"}}
+        size = {"rowCount": max(1000, len(self.tabs[title])), "columnCount": 26}
+        merges = [{"sheetId": index, **a1_range_to_grid_range(area)} for area in self.merges.get(title, ())]
+        return {
+            "properties": {**properties, "sheetType": "GRID", "gridProperties": size},
+            **({"merges": merges} if merges else {}),
         }
 
     @route("GET", "/v4/spreadsheets/([^/]+)/values/([^/]+)")
@@ -165,9 +194,11 @@ class Sheets(StandIn):
         option = request.param("valueRenderOption", "FORMATTED_VALUE")
         if option not in ("FORMATTED_VALUE", "UNFORMATTED_VALUE", "FORMULA"):
             raise self.error(400, "Invalid value at 'value_render_option'")
+        if request.param("dateTimeRenderOption", "SERIAL_NUMBER") not in ("SERIAL_NUMBER", "FORMATTED_STRING"):
+            raise self.error(400, "Invalid value at 'date_time_render_option'")
         if request.param("majorDimension", "ROWS") != "ROWS":
             raise self.error(400, "The stand-in reads by rows only")
-        render = displayed if option == "FORMATTED_VALUE" else lambda cell: cell
+        render = displayed if option == "FORMATTED_VALUE" else unformatted
         rows = cut(self.tabs[title], *match.groups()[2:])
         values = trimmed([trimmed(["" if cell is None else render(cell) for cell in row]) for row in rows])
         name = cell_range if match[3] is not None else f"{cell_range}!A1:Z1000"

@@ -21,6 +21,8 @@ MOST_KEYS = 20_000
 MIDNIGHT = re.compile(r"(?<=^[0-9]{4}-[0-9]{2}-[0-9]{2})T00:00:00([+-][0-9:]+)?$")
 # Floats summed in another order differ in their last digits.
 ROUNDING = Decimal("1e-12")
+# Floats that should cancel out leave a tiny figure with many digits: 0.1 + 0.2 - 0.3 is 5.551115123125783e-17.
+LARGEST_RESIDUE, FEWEST_RESIDUE_DIGITS = Decimal("1e-9"), 13
 DIFFERENT, ONE_SIDED, RESTATED = "beyond the threshold", "on one side only", "changed after the period closed"
 
 
@@ -32,7 +34,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Pair:
-    """The two figures of one key. None on a side that lacks it."""
+    """The two figures of one key. A side that lacks the key has None."""
 
     report: Decimal | None
     benchmark: Decimal | None
@@ -60,7 +62,7 @@ class Pair:
         if self.report is None or self.benchmark is None:
             return None if self.report is self.benchmark else ONE_SIDED
         allowed = tolerance.amount * (abs(Fraction(self.benchmark)) if tolerance.is_share else 1)
-        return DIFFERENT if Fraction(self.gap) > allowed and not _is_same(self.report, self.benchmark) else None
+        return DIFFERENT if Fraction(self.gap - _float_noise(self.report, self.benchmark)) > allowed else None
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Finding:
     problem: str
     pair: Pair
     words: str
-    """These hold the key and its figures, which are values."""
+    """Names the key and its figures. Those are row values, so a message has them only with `share_values`."""
 
 
 def build(target: Target) -> TableCheck:
@@ -90,7 +92,7 @@ def build(target: Target) -> TableCheck:
 
 
 def _side(name: str, sql: str, evidence: Evidence) -> Side:
-    # As JSON, a date meets the timestamp of its midnight, and 1 meets 1.0, whichever types the two sides have.
+    # Keys are read as JSON so that the sides may differ in type: a date matches its midnight, and 1 matches 1.0.
     rows = evidence.query(f"SELECT row_to_json(dq_side.*)::text FROM ({sql}) AS dq_side LIMIT {MOST_KEYS + 1}")
     if len(rows) > MOST_KEYS:
         raise DqError(f"The {name} has more than {MOST_KEYS:,} keys. Group it further, or compare in a sql rule.")
@@ -152,7 +154,7 @@ def _judge(report: Side, benchmark: Side, memory: Memory, target: Target) -> Jud
 
 def _message(findings: list[Finding], checked: int, target: Target) -> str:
     tolerance = target.rule.tolerance
-    allowed = percent(float(tolerance.amount), 1) if tolerance.is_share else f"{tolerance.amount}"
+    allowed = percent(float(tolerance.amount), 1) if tolerance.is_share else _in_full(tolerance.amount)
     if not findings:
         return f"The report agrees with its benchmark on {count_of(checked, 'key')}, to within {allowed}."
     tally = ", ".join(f"{count:,} {problem}" for problem, count in Counter(each.problem for each in findings).items())
@@ -167,12 +169,24 @@ def _message(findings: list[Finding], checked: int, target: Target) -> str:
     return message + (f" {findings[0].words}." if target.rule.share_values else "")
 
 
+def _in_full(number: Fraction) -> str:
+    return f"{Decimal(number.numerator) / number.denominator:,f}"
+
+
 def _is_same(one: Decimal | None, other: Decimal | None) -> bool:
     if one is None or other is None:
         return one is other
+    return abs(one - other) <= _float_noise(one, other)
+
+
+def _float_noise(one: Decimal, other: Decimal) -> Decimal:
+    """How much of the gap between two figures may come from floating-point arithmetic."""
     # Whole numbers and cents are exact, however large. Only a long fraction can be a float's.
-    is_exact = all(each == each.scaleb(2).to_integral_value().scaleb(-2) for each in (one, other))
-    return abs(one - other) <= (0 if is_exact else ROUNDING * max(abs(one), abs(other)))
+    if all(each == each.scaleb(2).to_integral_value().scaleb(-2) for each in (one, other)):
+        return Decimal(0)
+    smaller, larger = sorted((abs(one), abs(other)))
+    is_residue = larger < LARGEST_RESIDUE and len(larger.normalize().as_tuple().digits) >= FEWEST_RESIDUE_DIGITS
+    return larger if is_residue and not smaller else ROUNDING * larger
 
 
 TYPE = RuleType(

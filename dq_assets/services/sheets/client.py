@@ -1,66 +1,94 @@
-"""Reads a Google Sheet into grids, with a service account that can only read."""
+"""Calls the Google Sheets API, with a service account that can only read."""
 
 import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gspread
 import requests
-from google.auth.exceptions import GoogleAuthError, RefreshError
+from google.auth.exceptions import RefreshError, TransportError
 from google.oauth2.service_account import Credentials
-from gspread.utils import absolute_range_name, extract_id_from_url
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
+from gspread.utils import extract_id_from_url
 
 from dq_assets.model.errors import DqError
 from dq_assets.model.paths import local_path
-from dq_assets.rules.grid import Grid, Workbook, cell_text, choose_tabs
+from dq_assets.model.timer import Timer
+from dq_assets.services.http import ServiceClient, ServiceError
 from dq_assets.settings import Settings
 
 GOOGLE_URL = "https://sheets.googleapis.com"
 READ_ONLY = ["https://www.googleapis.com/auth/spreadsheets.readonly"]
-# Formatted numbers are rounded and follow the sheet's locale. Unformatted dates are day counts.
-EXACT_VALUES = {"valueRenderOption": "UNFORMATTED_VALUE", "dateTimeRenderOption": "FORMATTED_STRING"}
 
 
-def _may_pass(error: BaseException) -> bool:
-    if isinstance(error, gspread.exceptions.APIError):
-        return error.response.status_code >= 500
-    return isinstance(error, requests.RequestException)
-
-
-class Client(gspread.HTTPClient):
-    """gspread has no setting for the address, and its own retrying client never gives up."""
+class AddressedClient(gspread.HTTPClient):
+    """Sends gspread's requests to DQ_GOOGLE_URL, because gspread has no setting for the address."""
 
     address = GOOGLE_URL
 
-    @retry(retry=retry_if_exception(_may_pass), stop=stop_after_attempt(3), wait=wait_exponential(0.3), reraise=True)
     def request(self, method: str, endpoint: str, *args: Any, **kwargs: Any) -> requests.Response:
         return super().request(method, endpoint.replace(GOOGLE_URL, self.address, 1), *args, **kwargs)
 
 
-def read_google_sheet(settings: Settings) -> Workbook:
-    try:
-        key = extract_id_from_url(settings.rules)
-    except gspread.exceptions.NoValidUrlKeyFound:
-        raise DqError("DQ_RULES is a URL, but not one like https://docs.google.com/spreadsheets/d/ID/edit.") from None
-    credentials = _credentials(settings)
-    client = Client(credentials)
-    client.address = settings.google_url
-    client.set_timeout(settings.http_timeout_seconds)
+class SheetsClient(ServiceClient):
+    title = "Google Sheets"
+    credentials = "the key in DQ_GOOGLE_CREDENTIALS. It may have been revoked"
 
-    def grid(title: str) -> Grid:
-        values = client.values_get(key, absolute_range_name(title), params=dict(EXACT_VALUES)).get("values", [])
-        return Grid(f"Tab {title}", [[cell_text(cell) for cell in row] for row in values])
+    def __init__(self, settings: Settings, timer: Timer) -> None:
+        super().__init__(timer)
+        self._origin = settings.rules_origin
+        try:
+            self._sheet_id = extract_id_from_url(settings.rules)
+        except gspread.exceptions.NoValidUrlKeyFound:
+            example = "https://docs.google.com/spreadsheets/d/ID/edit"
+            raise DqError(f"{self._origin} is a URL, but not one like {example}.") from None
+        key = _credentials(settings)
+        self._account = key.service_account_email
+        self._http = AddressedClient(key)
+        self._http.address = settings.google_url
+        self._http.set_timeout(settings.http_timeout_seconds)
 
-    try:
-        titles = [tab["properties"]["title"] for tab in client.fetch_sheet_metadata(key)["sheets"]]
-        rules, *others = choose_tabs(titles, settings.rules_tab)
-        return Workbook(grid(rules), *(grid(title) if title else None for title in others))
-    except gspread.exceptions.APIError as error:
-        raise DqError(_refusal(error.response, credentials.service_account_email)) from None
-    except RefreshError:
-        raise DqError("Google did not accept the key in DQ_GOOGLE_CREDENTIALS. It may have been revoked.") from None
-    except (requests.RequestException, GoogleAuthError):
-        raise DqError("Google Sheets could not be reached.") from None
+    def merges_by_tab(self) -> dict[str, list[dict[str, int]]]:
+        """The title of every tab that has cells, with its merged ranges. A chart's tab has no cells to ask for."""
+        return self.call(
+            lambda: {
+                tab["properties"]["title"]: tab.get("merges", [])
+                for tab in self._http.fetch_sheet_metadata(self._sheet_id)["sheets"]
+                if tab["properties"].get("sheetType") != "OBJECT"
+            }
+        )
+
+    def values(self, ranges: Sequence[str], render_option: str) -> list[list[list[Any]]]:
+        """The rows of each range. Dates always come as text, because unformatted they are day counts."""
+        options = {"valueRenderOption": render_option, "dateTimeRenderOption": "FORMATTED_STRING"}
+        return self.call(
+            lambda: [
+                found.get("values", [])
+                for found in self._http.values_batch_get(self._sheet_id, list(ranges), dict(options))["valueRanges"]
+            ]
+        )
+
+    def translate(self, error: Exception) -> ServiceError:
+        # These two come from the request for an access token, which precedes the call itself.
+        if isinstance(error, RefreshError):
+            return self.refusal(503 if error.retryable else 401, {}, None)
+        if isinstance(error, TransportError):
+            return ServiceError(f"{self.title} could not be reached.", retryable=True, is_fatal=True)
+        return super().translate(error)
+
+    def refusal(self, status: int, headers: Mapping[str, Any], body: Any) -> ServiceError:
+        if status == 403 and any(sign in str(body) for sign in ("SERVICE_DISABLED", "is disabled")):
+            message = f"Enable the Google Sheets API in the Google Cloud project of {self._account}."
+        elif status == 403:
+            message = f"The sheet is not shared with {self._account}: share it with that address as a viewer."
+        elif status == 404:
+            message = f"Google has no sheet at the address in {self._origin}."
+        else:
+            return super().refusal(status, headers, body)
+        return ServiceError(message, status, is_fatal=True)
+
+    def reason_in(self, body: Any) -> str:
+        error = body.get("error") if isinstance(body, dict) else None
+        return str(error.get("message", "")) if isinstance(error, dict) else ""
 
 
 def _credentials(settings: Settings) -> Any:
@@ -71,13 +99,3 @@ def _credentials(settings: Settings) -> Any:
         return Credentials.from_service_account_info(key, scopes=READ_ONLY)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, AttributeError):
         raise DqError("DQ_GOOGLE_CREDENTIALS must be a service account's JSON key, or the path of one.") from None
-
-
-def _refusal(response: requests.Response, account: str) -> str:
-    if response.status_code == 403 and any(sign in response.text for sign in ("SERVICE_DISABLED", "is disabled")):
-        return f"Enable the Google Sheets API in the Google Cloud project of {account}."
-    if response.status_code == 403:
-        return f"The sheet is not shared with {account}: share it with that address as a viewer."
-    if response.status_code == 404:
-        return "Google has no sheet at the address in DQ_RULES."
-    return f"Google Sheets answered HTTP {response.status_code}."
