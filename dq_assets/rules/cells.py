@@ -18,6 +18,8 @@ PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII
 GROUPED_NUMBER = re.compile(r"([+-]?[1-9]\d{0,2}([,. '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?", re.ASCII)
 ONE_MARK_THREE_DIGITS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 LONGEST_NUMBER = 100
+# East Asian keyboards type these. Unicode's own normalization would also turn 10² into 102.
+FULL_WIDTH = {ord(plain) + 0xFEE0: plain for plain in "0123456789.,%+-"}
 
 NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4})")
 WORDED_DATES = ("%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y")
@@ -26,7 +28,7 @@ LIST_ITEM = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*|([^|\n]*))(?:[|\n]|$)')
 
 def find_number(text: str, decimal_comma: bool = False) -> Decimal | None:
     """`1.5`, `1,5`, `1,234.5`, `1.234,5` or `1 234`. None for text that is no number."""
-    text = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
+    text = " ".join(text.translate(FULL_WIDTH).replace("\N{MINUS SIGN}", "-").split())
     if len(text) > LONGEST_NUMBER:
         return None
     if match := ONE_MARK_THREE_DIGITS.fullmatch(text):
@@ -84,6 +86,7 @@ def read_gap(text: str, decimal_comma: bool = False) -> Tolerance:
 def _threshold(text: str, decimal_comma: bool, advice: str) -> Tolerance:
     if not text:
         return Tolerance()
+    text = text.translate(FULL_WIDTH)
     digits = re.sub(r"\s*(%|rows?)$", "", text, flags=re.I)
     if text.endswith("%"):
         # No share is over a hundred per cent, so a comma here is a decimal one.

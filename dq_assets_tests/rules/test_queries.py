@@ -25,6 +25,27 @@ def test_sql_counts_rows_and_stops_at_its_time_limit(db, constraint, others, sta
     assert (after.affected_row_count, len(after.samples)) == (7, 5)
 
 
+@pytest.mark.parametrize(
+    ("report", "benchmark", "threshold", "status", "words"),
+    [
+        ("1009000", "1000000", "0.01", "fail", "at most 0.01."),
+        ("1009000", "1000000", "1%", "pass", "within 1%"),
+        ("102.5", "100", "2.5", "pass", "within 2.5."),
+        ("102.51", "100", "2,5", "fail", "at most 2.5."),
+        ("0.02", "0.01", "0.01", "pass", "within 0.01."),
+        ("0.29", "0.1::float8 + 0.2", "0.01", "pass", "agrees"),
+        ("0.289", "0.1::float8 + 0.2", "0.01", "fail", "beyond the threshold"),
+        ("0", "0.1::float8 + 0.2 - 0.3", "", "pass", "agrees"),
+        ("0", "0.000000000001", "", "fail", "beyond the threshold"),
+        ("1", "1", "-1", "error", "the figure's own unit"),
+    ],
+)
+def test_a_bare_reconcile_threshold_is_in_the_figures_unit(db, report, benchmark, threshold, status, words):
+    db.fill("text", ["a"])
+    [found] = db.measure(rule("t", "x", "benchmark", f"SELECT {report} vs SELECT {benchmark}", threshold=threshold))
+    assert (found.status, words in found.message) == (status, True), found.message
+
+
 BROKEN = [
     (rule("t", "v", "length", "a..b"), "D2 (constraint)", "not a number"),
     (rule("t", "v", "increasing", "strictly"), "D2 (constraint)", "column to order by"),

@@ -46,6 +46,7 @@ def read(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("0.5%,5", "\uff10\uff0e\uff15\uff05,\uff15"),
         "sep=;\n" + CLEAN.replace(",", ";").replace("0.5%", "0,5 %"),
         "Our rules, by table\n\n" + CLEAN.replace("\norders,qty", "\n,,,,,\n# amounts\norders,qty") + "\n\n",
         CLEAN.replace(",", " , ").replace("null", "Not NULL").replace("source_table", "Source Table"),
