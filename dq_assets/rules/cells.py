@@ -18,6 +18,8 @@ PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII
 GROUPED_NUMBER = re.compile(r"([+-]?[1-9]\d{0,2}([,. '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?", re.ASCII)
 ONE_MARK_THREE_DIGITS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 LONGEST_NUMBER = 100
+# East Asian keyboards type these. Unicode's own normalization would also turn 10² into 102.
+FULL_WIDTH = {ord(plain) + 0xFEE0: plain for plain in "0123456789.,%+-"}
 
 NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4})")
 WORDED_DATES = ("%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y")
@@ -26,7 +28,7 @@ LIST_ITEM = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*|([^|\n]*))(?:[|\n]|$)')
 
 def find_number(text: str, decimal_comma: bool = False) -> Decimal | None:
     """`1.5`, `1,5`, `1,234.5`, `1.234,5` or `1 234`. None for text that is no number."""
-    text = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
+    text = " ".join(text.translate(FULL_WIDTH).replace("\N{MINUS SIGN}", "-").split())
     if len(text) > LONGEST_NUMBER:
         return None
     if match := ONE_MARK_THREE_DIGITS.fullmatch(text):
@@ -68,22 +70,36 @@ def is_tolerance(text: str) -> bool:
 
 
 def read_tolerance(text: str, decimal_comma: bool = False) -> Tolerance:
+    """A threshold on rows, where a bare number below one is a share."""
+    advice = "Write a share (0.5% or 0.005) or a whole number of rows (10)."
+    found = _threshold(text, decimal_comma, advice)
+    if found.amount > 1 and found.amount.denominator != 1:
+        raise DqError(f"{quoted(text)} is not a threshold. {advice}")
+    return Tolerance(found.amount, found.is_share or 0 < found.amount < 1)
+
+
+def read_gap(text: str, decimal_comma: bool = False) -> Tolerance:
+    """A threshold on the gap between two figures, where any bare number is in the figures' own unit."""
+    return _threshold(text, decimal_comma, "Write a share (0.5%) or an amount in the figure's own unit (0.01).")
+
+
+def _threshold(text: str, decimal_comma: bool, advice: str) -> Tolerance:
     if not text:
         return Tolerance()
-    advice = f"{quoted(text)} is not a threshold. Write a share (0.5% or 0.005) or a whole number of rows (10)."
+    text = text.translate(FULL_WIDTH)
     digits = re.sub(r"\s*(%|rows?)$", "", text, flags=re.I)
     if text.endswith("%"):
         # No share is over a hundred per cent, so a comma here is a decimal one.
         number = find_number(digits.replace(",", "."))
-        if number is None or not 0 <= number <= 100:
-            raise DqError(advice)
-        return Tolerance(Fraction(number) / 100, is_share=number > 0)
-    if _groups_thousands(digits, decimal_comma):
-        digits = re.sub("[.,]", "", digits)
-    number = find_number(digits, decimal_comma)
-    if number is None or number < 0 or (number > 1 and number != int(number)):
-        raise DqError(advice)
-    return Tolerance(Fraction(number), is_share=0 < number < 1)
+        if number is not None and 0 <= number <= 100:
+            return Tolerance(Fraction(number) / 100, is_share=number > 0)
+    else:
+        if _groups_thousands(digits, decimal_comma):
+            digits = re.sub("[.,]", "", digits)
+        number = find_number(digits, decimal_comma)
+        if number is not None and number >= 0:
+            return Tolerance(Fraction(number))
+    raise DqError(f"{quoted(text)} is not a threshold. {advice}")
 
 
 def read_percentage(text: str) -> Fraction:
@@ -156,5 +172,5 @@ def read_list(text: str) -> list[str]:
 
 
 def with_composed(items: list[str]) -> list[str]:
-    """Text pasted on a Mac may spell é as e and an accent, which looks the same as the é in the database."""
+    """Adds each item's composed form, because text pasted on a Mac may spell é as an e followed by an accent."""
     return list(dict.fromkeys([*items, *(unicodedata.normalize("NFC", item) for item in items)]))

@@ -46,6 +46,7 @@ def read(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("0.5%,5", "\uff10\uff0e\uff15\uff05,\uff15"),
         "sep=;\n" + CLEAN.replace(",", ";").replace("0.5%", "0,5 %"),
         "Our rules, by table\n\n" + CLEAN.replace("\norders,qty", "\n,,,,,\n# amounts\norders,qty") + "\n\n",
         CLEAN.replace(",", " , ").replace("null", "Not NULL").replace("source_table", "Source Table"),
@@ -127,8 +128,9 @@ def sheets(tmp_path, monkeypatch):
 
 
 def test_a_google_sheet_reads_like_a_file_even_after_a_passing_fault(sheets):
-    sheets.fail("503", route="values")
+    sheets.fail("503", route="batch_get")
     assert meaning(load_rules(load_settings())) == MEANING
+    assert 503 in [request.status for request in sheets.requests]
 
 
 @pytest.mark.parametrize(
