@@ -1,12 +1,14 @@
 """Resolves the names that people type to what the database holds."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import did_you_mean, quoted
+from dq_assets.postgres.lineage import Lineage
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Kind, Table, folded, match_name
 
@@ -24,9 +26,7 @@ KIND_BY_TYPE = {
     "timestamp without time zone": Kind.TIMESTAMP,
     "timestamp with time zone": Kind.TIMESTAMPTZ,
     "uuid": Kind.UUID,
-    "bytea": Kind.COMPARABLE,
-    "jsonb": Kind.COMPARABLE,
-    "macaddr": Kind.COMPARABLE,
+    "json": Kind.JSON,
 }
 KIND_BY_CATEGORY = {
     "S": Kind.TEXT,
@@ -34,8 +34,11 @@ KIND_BY_CATEGORY = {
     "T": Kind.CLOCK,
     "E": Kind.ENUM,
     "C": Kind.COMPOSITE,
-    **dict.fromkeys("BIRV", Kind.COMPARABLE),
+    "A": Kind.ARRAY,
 }
+# These can be grouped and hashed, and are so common that asking the database would waste a round trip.
+COMMON_TYPES = {*KIND_BY_TYPE, "text", "character varying", "character", "boolean", "jsonb", "bytea"} - {"money"}
+FIRST_USER_OID = 16384
 
 RELATIONS = """
 SELECT c.oid, n.nspname, c.relname, c.relkind, pg_table_is_visible(c.oid),
@@ -54,6 +57,10 @@ WITH RECURSIVE typed AS (
 SELECT a.attname, format_type(t.oid, NULL), t.typcategory,
        CASE WHEN c.collname <> 'default' THEN c.oid::regcollation::text END, coalesce(c.collisdeterministic, true),
        has_column_privilege(a.attrelid, a.attnum, 'SELECT'), format_type(a.atttypid, a.atttypmod),
+       a.attidentity <> '' OR a.atthasdef AND EXISTS (
+           SELECT FROM pg_catalog.pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum
+           AND adbin::text LIKE '%:funcid ' || 'pg_catalog.nextval(regclass)'::regprocedure::oid || ' %'),
+       t.oid,
        (SELECT array_position(conkey, a.attnum) FROM pg_catalog.pg_constraint
         WHERE conrelid = a.attrelid AND contype = 'p'),
        EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = a.attrelid AND indisunique AND indisvalid
@@ -63,6 +70,27 @@ JOIN pg_catalog.pg_type t ON t.oid = typed.type AND t.typtype <> 'd'
 JOIN pg_catalog.pg_attribute a ON a.attrelid = {oid} AND a.attnum = typed.attnum
 LEFT JOIN pg_catalog.pg_collation c ON c.oid = a.attcollation
 ORDER BY a.attnum"""
+
+# Whether a type has a default btree operator class, and a 64-bit hash. An array or composite has if all its parts have.
+EQUALITY = """
+WITH RECURSIVE parts (type) AS (
+    SELECT {oid}::oid
+    UNION
+    SELECT part FROM parts JOIN pg_catalog.pg_type t ON t.oid = parts.type, LATERAL (
+        SELECT typbasetype WHERE typtype = 'd'
+        UNION ALL SELECT typelem WHERE typcategory = 'A' AND typtype = 'b'
+        UNION ALL SELECT atttypid FROM pg_catalog.pg_attribute
+                  WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped
+    ) AS inside (part)
+)
+SELECT coalesce(bool_and('btree' = ANY (methods)), true), coalesce(bool_and('hash' = ANY (methods)), true)
+FROM parts JOIN pg_catalog.pg_type t ON t.oid = parts.type AND typtype IN ('b', 'p') AND typcategory <> 'A',
+LATERAL (SELECT ARRAY(
+    SELECT amname::text FROM pg_catalog.pg_opclass JOIN pg_catalog.pg_am am ON am.oid = opcmethod
+    WHERE opcdefault AND (opcintype = t.oid OR opcintype IN (
+        SELECT casttarget FROM pg_catalog.pg_cast WHERE castsource = t.oid AND castmethod = 'b' AND castcontext = 'i'))
+    AND (amname = 'btree' OR opcfamily IN (SELECT amprocfamily FROM pg_catalog.pg_amproc WHERE amprocnum = 2))
+)) AS supported (methods)"""
 
 # Functions that only the server can call (triggers, handlers) share names such as `system` with ordinary words.
 VOLATILE_FUNCTIONS = """
@@ -88,11 +116,12 @@ class Relation(NamedTuple):
 
 
 class Catalog:
-    """What the database held when first asked. Make a new one to see later changes."""
+    """Caches what it reads from the database. Make a new one to see later changes."""
 
     def __init__(self, query: Query) -> None:
         self.query = query
         self._tables: dict[int, Table] = {}
+        self._equalities: dict[int, tuple[bool, bool]] = {}
         self._spellings: dict[str, dict[str, Relation]] = defaultdict(dict)
         self._relations = [Relation(*row) for row in query(RELATIONS)]
         for relation in self._relations:
@@ -119,9 +148,22 @@ class Catalog:
             labels = (other.label for other in self._relations)
             hint = f" Did you mean {quoted(elsewhere[0])}?" if elsewhere else did_you_mean(typed, labels)
             raise MissingTable(f"The database has no table {quoted(typed)}.{hint}")
-        if relation.oid not in self._tables:
-            self._tables[relation.oid] = self._describe(relation)
-        return self._tables[relation.oid]
+        return self._table(relation)
+
+    def tables_matching(self, typed: str) -> list[Table]:
+        """The table that a typed name means, or all that it could mean if it is ambiguous."""
+        try:
+            return [self._table(relation)] if (relation := self.find(typed)) else []
+        except DqError:
+            return [self._table(relation) for relation in self._spellings[folded(typed)].values()]
+
+    def tables_named(self, names: Collection[str]) -> list[Table]:
+        """The tables, in any schema, that have exactly one of these names."""
+        return [self._table(relation) for relation in self._relations if relation.name in names]
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage(self.query, (relation.oid for relation in self._relations if relation.relkind in "vm"))
 
     @cached_property
     def volatile_functions(self) -> frozenset[str]:
@@ -131,17 +173,35 @@ class Catalog:
         """Whether any table has a column of this name."""
         return bool(self.query(f"SELECT FROM pg_catalog.pg_attribute WHERE attname = {literal(name)} LIMIT 1"))
 
+    def _table(self, relation: Relation) -> Table:
+        if relation.oid not in self._tables:
+            self._tables[relation.oid] = self._describe(relation)
+        return self._tables[relation.oid]
+
+    def _equality(self, type_oid: int) -> tuple[bool, bool]:
+        """Whether the type has its own equality, and whether what is compared can be hashed."""
+        if type_oid not in self._equalities:
+            [(has_equality, has_hash)] = self.query(EQUALITY.format(oid=type_oid))
+            self._equalities[type_oid] = has_equality, has_hash or not has_equality
+        return self._equalities[type_oid]
+
     def _describe(self, relation: Relation) -> Table:
         columns, key_positions, unique = [], {}, []
         for row in self.query(COLUMNS.format(oid=relation.oid)):
-            name, type_name, category, *traits, key_position, is_unique = row
-            kind = KIND_BY_TYPE.get(type_name) or KIND_BY_CATEGORY.get(category, Kind.OPAQUE)
-            columns.append(Column(name, type_name, kind, *traits))
+            name, type_name, category, *traits, type_oid, key_position, is_unique = row
+            kind = KIND_BY_TYPE.get(type_name) or KIND_BY_CATEGORY.get(category, Kind.OTHER)
+            column = Column(name, type_name, kind, *traits)
+            if type_name not in COMMON_TYPES and kind is not Kind.ENUM:
+                has_equality, is_hashable = self._equality(type_oid)
+                is_builtin = type_oid < FIRST_USER_OID
+                column = replace(column, is_builtin=is_builtin, has_equality=has_equality, is_hashable=is_hashable)
+            columns.append(column)
             if key_position:
                 key_positions[key_position] = name
             if is_unique:
                 unique.append(name)
         return Table(
+            oid=relation.oid,
             schema=relation.schema,
             name=relation.name,
             label=relation.label,

@@ -2,13 +2,20 @@
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import did_you_mean, quoted
-from dq_assets.postgres.quoting import identifier
+from dq_assets.postgres.quoting import identifier, literal
+
+# jsonb refuses \u0000 and half of a surrogate pair, which json allows. They are rewritten as \u0001 and their digits.
+# \u0001 itself is rewritten too, so that values which differ stay different.
+HIGH_HALF, LOW_HALF = "d[89ab]..", "d[c-f].."
+REFUSED_ESCAPE = rf"\\u(000[01]|{HIGH_HALF}(?!\\u{LOW_HALF})|(?<!\\u{HIGH_HALF}\\u){LOW_HALF})"
+# jsonb also refuses a number such as 1e999999. A value that holds one is compared as text.
+HUGE_NUMBER = r"[0-9][eE][+-]?[0-9]{5,}\s*([],}]|$)"
 
 
 class Kind(Enum):
@@ -26,11 +33,11 @@ class Kind(Enum):
     """Times of day and intervals."""
     UUID = auto()
     ENUM = auto()
-    COMPARABLE = auto()
-    """Anything else that has its own equality."""
+    JSON = auto()
+    """Only `json`. It has no equality of its own, so it is compared as `jsonb`."""
+    ARRAY = auto()
     COMPOSITE = auto()
-    OPAQUE = auto()
-    """Compared as text, for lack of an equality that can be relied on: json, xml, geometry, arrays."""
+    OTHER = auto()
 
 
 NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.MONEY)
@@ -49,10 +56,22 @@ class Column:
     is_readable: bool
     declared_type: str
     """As the table declares it, with its length or precision."""
+    is_serial: bool = False
+    """A sequence fills it: it is an identity column, or its default calls nextval."""
+    is_builtin: bool = True
+    """Its base type comes with PostgreSQL, so its operators are always in the search path."""
+    has_equality: bool = True
+    """False for xml, point and the like, and for arrays and composites of them. These are compared as text."""
+    is_hashable: bool = True
+    qualifier: str = ""
 
     @cached_property
     def sql(self) -> str:
-        return identifier(self.name)
+        return self.qualifier + identifier(self.name)
+
+    def of(self, alias: str) -> "Column":
+        """The same column, written with a table's alias before it."""
+        return replace(self, qualifier=f"{alias}.")
 
     @property
     def is_null(self) -> str:
@@ -78,14 +97,43 @@ class Column:
 
     @property
     def comparable(self) -> str:
-        """The value in a form that can be grouped and joined on."""
-        return f"{self.sql}::text" if self.kind in (Kind.COMPOSITE, Kind.OPAQUE) else self.sql
+        """The value for GROUP BY, ORDER BY and DISTINCT, which always use the type's own equality."""
+        if self.kind is Kind.JSON:
+            return as_jsonb(self.sql)
+        return self.sql if self.has_equality else f"{self.sql}::text"
+
+    @property
+    def operand(self) -> str:
+        """The value for `=`, `<` and IN, in a form for which they agree with `comparable`."""
+        # COALESCE turns a domain into its base type. A domain over an enum has no operators.
+        is_domain = self.declared_type != self.type_name
+        base = f"coalesce({self.sql}, NULL)" if is_domain else self.sql
+        if self._is_compared_in_array:
+            return f"ARRAY[{base}]"
+        return base if self.kind is Kind.ENUM else self.comparable
+
+    def operand_literal(self, text: str) -> str:
+        """A typed value, as SQL that can be compared with `operand`."""
+        if self._is_compared_in_array:
+            return literal('{"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"}')
+        return as_jsonb(literal(text)) if self.kind is Kind.JSON else literal(text)
+
+    @property
+    def _is_compared_in_array(self) -> bool:
+        """PostgreSQL looks an operator up in the search path, and compares citext as text if it finds none there.
+
+        Arrays compare their elements by the type's own operators, even for a role with no rights on their schema.
+        """
+        if self.kind in (Kind.ENUM, Kind.ARRAY) or not self.has_equality:
+            return False
+        return self.kind is Kind.COMPOSITE or not self.is_builtin
 
 
 @dataclass(frozen=True)
 class Table:
     """A table, view, materialized view, partitioned table or foreign table."""
 
+    oid: int
     schema: str
     name: str
     label: str
@@ -115,6 +163,7 @@ class Table:
 
     @property
     def has_addresses(self) -> bool:
+        """Whether each row has a ctid that this role may read."""
         return self.is_readable and self.relkind in "rpm"
 
     def column(self, typed: str) -> Column:
@@ -124,10 +173,19 @@ class Table:
         return self.by_name[name]
 
     def column_list(self, typed: str) -> tuple[Column, ...]:
-        """The columns of `a, b`, unless one column has that very name."""
+        """Splits `a, b` into two columns, unless one column is named `a, b`."""
         if match_name(typed, self.by_name):
             return (self.column(typed),)
         return tuple(self.column(part.strip()) for part in typed.split(","))
+
+
+def as_jsonb(json_sql: str) -> str:
+    """SQL that turns any JSON into jsonb for comparing, where a plain cast would refuse some values."""
+    text = f"{json_sql}::text"
+    # With its escaped backslashes out of the way, every backslash in the text starts an escape.
+    pair, backslash, marked = map(literal, (r"\\", r"\u005c", r"\\u0001\1"))
+    escaped = f"regexp_replace(replace({text}, {pair}, {backslash}), {literal(REFUSED_ESCAPE)}, {marked}, 'gi')"
+    return f"CASE WHEN {text} ~ {literal(HUGE_NUMBER)} THEN to_jsonb(chr(1) || {text}) ELSE {escaped}::jsonb END"
 
 
 def match_name(typed: str, names: Iterable[str]) -> str | None:

@@ -1,4 +1,4 @@
-"""How a table rule's figures are worded."""
+"""Formats the figures in a table rule's message."""
 
 from decimal import Decimal
 

@@ -16,13 +16,13 @@ ZONE = " ?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)"
 LONGEST_NUMBER = 1000
 
 
-def as_number(column: Column, prefix: str = "") -> str:
+def as_number(column: Column) -> str:
     if column.kind is Kind.TEXT:
-        text = prefix + column.text
+        text = column.text
         return f"CASE WHEN length({text}) <= {LONGEST_NUMBER} AND {_is(text, NUMBER)} THEN ({text})::numeric END"
     if column.kind not in NUMBERS:
         raise CellError("field_name", f"{column.name} is of type {column.type_name}, which is not a number.")
-    return prefix + (f"{column.sql}::numeric" if column.kind is Kind.MONEY else column.sql)
+    return f"{column.sql}::numeric" if column.kind is Kind.MONEY else column.sql
 
 
 def as_instant(column: Column, clock: Clock) -> str:

@@ -1,4 +1,4 @@
-"""Runs one table's plan on one snapshot, and words what it finds."""
+"""Runs one table's plan on one snapshot, and turns the results into measurements."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -24,7 +24,7 @@ class Unreadable(Exception):
 
 
 def measure_table(plan: Plan, snapshot: Snapshot, memories: Mapping[str, Memory]) -> tuple[int, list[Measurement]]:
-    """The number of rows in the whole table, and a measurement for each step."""
+    """Returns the number of rows in the whole table, and a measurement for each step."""
     row_steps = [step for step in plan.steps if isinstance(step.check, RowCheck)]
     counted = Counting(plan.scope, snapshot, partial(_count_all, plan, snapshot)).count(row_steps)
     seen = next((counts.rows for counts in counted.values() if isinstance(counts, Counts)), None)
@@ -88,7 +88,7 @@ def _row_rule(step: Step, counts: Counts, table_rows: int, plan: Plan, snapshot:
         checked_row_count=counts.checked,
         affected_row_count=affected,
         samples=samples if status is Status.FAIL else (),
-        ids_are_opaque=step.scope.ids_are_opaque,
+        ids_are_opaque=all(step.scope.is_opaque(each.record_id) for each in samples),
         is_personal=step.row_check.is_personal,
         is_limited=counts.rows < table_rows,
     )
@@ -107,7 +107,7 @@ def _table_rule(step: Step, table_rows: int, memories: Mapping[str, Memory], sna
         checked_row_count=judgement.checked_row_count,
         affected_row_count=judgement.affected_row_count,
         base_score=judgement.base_score,
-        samples=judgement.samples if judgement.is_failure else (),
+        samples=judgement.samples if judgement.is_failure and not step.shows_personal_data else (),
         figure=judgement.figure,
         due_at=judgement.due_at,
         memory=judgement.memory,
@@ -116,8 +116,13 @@ def _table_rule(step: Step, table_rows: int, memories: Mapping[str, Memory], sna
 
 def _measurement(step: Step, status: Status, message: str, **figures: Any) -> Measurement:
     sql = None if status is Status.ERROR else step.failing_rows_sql
-    rule = step.target.rule
-    shares_values = rule.share_values and not figures.get("is_personal")
     return Measurement(
-        rule, step.key, status, message, step.description, failing_rows_sql=sql, shares_values=shares_values, **figures
+        step.target.rule,
+        step.key,
+        status,
+        message,
+        step.description,
+        failing_rows_sql=sql,
+        shares_values=step.shares_values,
+        **figures,
     )

@@ -1,26 +1,30 @@
 """Turns a table's rules into SQL, before any row is read."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 from dq_assets.model import Key, Measurement, Rule, Source, Status
 from dq_assets.model.errors import CellError, DqError
 from dq_assets.model.wording import one_line
 from dq_assets.postgres.catalog import Catalog
+from dq_assets.postgres.guard import split_queries
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import Column, Table
-from dq_assets.rules.check import Check, Clock, RowCheck, Target, cell
+from dq_assets.rules.check import Check, Clock, RowCheck, TableCheck, Target, cell
 from dq_assets.rules.types import TYPES, key_of
+from dq_assets.rules.types.sql import TIME_LIMIT
+from dq_assets.scan.privacy import PersonalData, PrivacyRules, personal_data
 from dq_assets.scan.scope import Scope, scope_of
 
 
 @dataclass(frozen=True)
 class Work:
-    """One table's share of a scan."""
+    """The rules to run on one table. It is plain data, so that it can be sent to a worker."""
 
     label: str
     source: Source
     rules: list[Rule]
+    privacy: PrivacyRules = field(default_factory=PrivacyRules)
+    """From the whole sheet, because a rule that is not in this scan still protects its column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,12 @@ class Step:
     target: Target
     check: Check
     scope: Scope
+    shows_personal_data: bool = False
+    """The values in its samples would come from a personal column."""
+
+    @property
+    def shares_values(self) -> bool:
+        return self.target.rule.share_values and not self.shows_personal_data
 
     @property
     def key(self) -> Key:
@@ -55,7 +65,7 @@ class Step:
 
     @property
     def failing_sql(self) -> str:
-        """The rule's one definition. Counts, samples and the query for people all use it."""
+        """The condition that a failing row meets. Counts, samples and the query shown to users all use it."""
         return all_of(self.target.filter, self.row_check.judged, self.row_check.broken)
 
     @property
@@ -71,11 +81,8 @@ class Plan:
     source: Source
     steps: tuple[Step, ...]
     errors: tuple[Measurement, ...]
-
-    @cached_property
-    def personal_columns(self) -> set[Column]:
-        checks = [step.check for step in self.steps if isinstance(step.check, RowCheck)]
-        return {column for check in checks if check.is_personal for column in check.shown}
+    personal_columns: frozenset[Column]
+    """The columns of this table that a `pii` rule anywhere in the sheet protects."""
 
     @property
     def tables(self) -> list[Table]:
@@ -86,6 +93,8 @@ def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
     """Raises DqError if the table itself cannot be found."""
     table = catalog.table(work.label)
     scope, broken_settings = scope_of(table, work.source)
+    personal = personal_data(work.privacy, catalog)
+    personal_columns = personal.columns_of(table)
     steps, errors = [], []
     for rule in [*work.rules, *broken_settings]:
         target = Target(rule, table, catalog, clock)
@@ -96,11 +105,23 @@ def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
             with cell("constraint"):
                 check = TYPES[rule.rule_type].build(target)
             _ = target.filter
-            steps.append(Step(target, check, scope))
+            if isinstance(check, RowCheck):
+                is_personal = not personal_columns.isdisjoint(check.shown)
+            elif is_personal := _may_show(rule, check, personal):
+                # A table rule words its own message, so it is built again as one that does not share values.
+                check = TYPES[rule.rule_type].build(Target(replace(rule, share_values=False), table, catalog, clock))
+            steps.append(Step(target, check, scope, is_personal))
         except DqError as error:
             message = rule.blame(error.column, str(error)) if isinstance(error, CellError) else str(error)
             errors.append(Measurement(rule, _key_of(target), Status.ERROR, message))
-    return Plan(scope, work.source, tuple(steps), tuple(errors))
+    return Plan(scope, work.source, tuple(steps), tuple(errors), personal_columns)
+
+
+def _may_show(rule: Rule, check: TableCheck, personal: PersonalData) -> bool:
+    # The SQL that wraps a typed query selects *, so the query is judged as it was typed.
+    is_typed = rule.rule_type in ("sql", "reconcile")
+    queries = split_queries(TIME_LIMIT.sub("", rule.constraint)) if is_typed else check.queries
+    return any(map(personal.may_be_shown_by, queries))
 
 
 def _key_of(target: Target) -> Key:

@@ -10,38 +10,49 @@ from dq_assets.scan.sweep import Place
 
 
 def sample(step: Step, places: Sequence[Place], personal: Collection[Column], snapshot: Snapshot) -> tuple[Sample, ...]:
-    """Reads only where the count found something."""
+    """Reads only the slices in which the count found failing rows."""
     samples: list[Sample] = []
     for place in places:
         if (wanted := min(place.affected, SAMPLE_SIZE - len(samples))) <= 0:
             break
         # The CASE keeps an index from changing the order.
         condition = f"{place.among.sql} AND CASE WHEN {place.failing} THEN true END"
-        sql = f"SELECT {_shown(step, personal)} FROM {step.scope.rows_sql} WHERE {condition} LIMIT {wanted}"
-        samples += [Sample(*row) for row in snapshot.query(sql, has_free_sql=step.target.has_free_sql, in_order=True)]
+        sql = f"SELECT {_id_and_value(step, personal)} FROM {step.scope.rows_sql} WHERE {condition} LIMIT {wanted}"
+        rows = snapshot.query(sql, has_free_sql=step.target.has_free_sql, in_order=True)
+        samples += [_sample(step, *row) for row in rows]
     return tuple(samples)
 
 
 def count_and_sample(step: Step, personal: Collection[Column], snapshot: Snapshot) -> tuple[int, tuple[Sample, ...]]:
-    """Both at once, so that a join runs only once."""
-    scope = step.scope
-    order = "tableoid, ctid" if scope.table.has_addresses and not scope.row_limit else "2, 3"
+    """Counts and samples in one statement, so that a join runs only once."""
+    scope, shown = step.scope, _id_and_value(step, personal)
+    address = ["tableoid", "ctid"] if scope.has_addresses else []
+    columns = dict.fromkeys([*address, *(column.sql for column in (*scope.id_columns, *step.row_check.shown))])
+    order = ", ".join(address) or shown
+    # The rows are numbered as they stream by, and the sort keeps only the last one, whose number is the count, and the
+    # samples. count(*) OVER () would make the server store every failing row first.
+    kept = (
+        f"SELECT row_number() OVER () AS dq_number, lead(false, 1, true) OVER () AS dq_is_last, {', '.join(columns)} "
+        f"FROM {scope.rows_sql} WHERE {step.failing_sql} ORDER BY dq_is_last DESC, {order} LIMIT {SAMPLE_SIZE + 1}"
+    )
     rows = snapshot.query(
-        f"SELECT count(*) OVER (), {_shown(step, personal)} FROM {scope.rows_sql} WHERE {step.failing_sql} "
-        f"ORDER BY {order} LIMIT {SAMPLE_SIZE}",
+        f"SELECT max(dq_number) OVER (), {shown} FROM ({kept}) AS dq_kept ORDER BY {order} LIMIT {SAMPLE_SIZE}",
         has_free_sql=step.target.has_free_sql,
         joins=True,
     )
-    return rows[0][0] if rows else 0, tuple(Sample(record_id, text) for _, record_id, text in rows)
+    return rows[0][0] if rows else 0, tuple(_sample(step, record_id, text) for _, record_id, text in rows)
 
 
-def _shown(step: Step, personal: Collection[Column]) -> str:
-    """The record's id and the value."""
+def _sample(step: Step, record_id: str | None, value: str | None) -> Sample:
+    # In a row that holds personal data, the id may be an email address or a card number too.
+    hides_id = step.row_check.is_personal and not step.scope.is_opaque(record_id)
+    return Sample(None if hides_id else record_id, value)
+
+
+def _id_and_value(step: Step, personal: Collection[Column]) -> str:
+    """The two expressions to select for a sample. One that would show a personal column is NULL."""
     shown, scope = step.row_check.shown, step.scope
-    # An id that is not a mere number may be an email address, and a number may be the very card that was found.
-    hides_id = any(column in personal for column in scope.id_columns) or (
-        step.row_check.is_personal and not scope.ids_are_opaque
-    )
+    hides_id = any(column in personal for column in scope.id_columns)
     if any(column in personal for column in shown):
         value = "NULL"
     elif len(shown) == 1:

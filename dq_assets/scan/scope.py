@@ -1,11 +1,15 @@
-"""Which rows of a table are read, and what names one of them."""
+"""Decides which rows of a table are checked, and how a row is identified in samples."""
 
+import re
 from dataclasses import dataclass
 
 from dq_assets.model import Rule, Source
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.tables import Column, Kind, Table
 from dq_assets.rules.sources import broken_setting
+
+# An integer of nine digits or more could be a phone, card or social security number.
+SHORT_INTEGER = re.compile(r"-?[0-9]{1,8}")
 
 
 @dataclass(frozen=True)
@@ -14,13 +18,30 @@ class Scope:
     rows_sql: str
     """What follows FROM: the table, or its latest rows under the table's own name."""
     record_id_sql: str
-    ids_are_opaque: bool
     row_limit: int | None
     id_columns: tuple[Column, ...]
 
+    @property
+    def has_addresses(self) -> bool:
+        return self.table.has_addresses and not self.row_limit
+
+    def is_opaque(self, record_id: str | None) -> bool:
+        """Whether an id says nothing of its row: each part is a UUID, a short integer, or made by a sequence."""
+        if any(column.kind not in (Kind.INTEGER, Kind.UUID) for column in self.id_columns):
+            return False
+        # A row with no id is identified by its ctid, such as (0,1).
+        if record_id is None or record_id.endswith(")"):
+            return True
+        always = [column.kind is Kind.UUID or column.is_serial for column in self.id_columns]
+        parts = record_id.split(", ")
+        if len(parts) != len(always):
+            # NULL parts are left out, so it is not known which column each part comes from.
+            always = [all(always)] * len(parts)
+        return all(is_opaque or SHORT_INTEGER.fullmatch(part) for is_opaque, part in zip(always, parts, strict=True))
+
 
 def scope_of(table: Table, source: Source) -> tuple[Scope, list[Rule]]:
-    """With the source's settings that could not be used. Without those, the whole table is checked."""
+    """Also returns a broken rule for each source setting that cannot be used. With any, no row limit applies."""
     broken: list[Rule] = []
 
     def named(setting: str) -> tuple[Column, ...]:
@@ -46,8 +67,7 @@ def scope_of(table: Table, source: Source) -> tuple[Scope, list[Rule]]:
     if table.has_addresses and not row_limit:
         ids.append("tableoid::regclass || ' ' || ctid" if table.relkind == "p" else "ctid::text")
     record_id_sql = f"coalesce({', '.join([*ids, 'NULL::text'])})"
-    is_opaque = all(column.kind in (Kind.INTEGER, Kind.UUID) for column in id_columns)
-    return Scope(table, rows_sql, record_id_sql, is_opaque, row_limit, id_columns), broken
+    return Scope(table, rows_sql, record_id_sql, row_limit, id_columns), broken
 
 
 def _id_columns(table: Table, chosen: tuple[Column, ...]) -> tuple[Column, ...]:

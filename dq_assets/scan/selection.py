@@ -11,15 +11,18 @@ from dq_assets.model.wording import did_you_mean, quoted
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.rules.check import Clock
 from dq_assets.scan.plan import Work, plan_table
+from dq_assets.scan.privacy import PrivacyRules
 
 
 def group_by_table(rules: Iterable[Rule], sources: Iterable[Source], label_of: Callable[[str], str]) -> list[Work]:
-    label_of = cache(label_of)
+    """Give it all the rules of the sheet, and narrow the result, so that every `pii` rule is heeded."""
+    rules, label_of = list(rules), cache(label_of)
+    privacy = PrivacyRules.of(rules)
     grouped = defaultdict(list)
     for rule in rules:
         grouped[label_of(rule.source_table)].append(rule)
     by_label = {label_of(source.source_name): source for source in sources}
-    return [Work(label, by_label.get(label, Source(label)), own) for label, own in grouped.items()]
+    return [Work(label, by_label.get(label, Source(label)), own, privacy) for label, own in grouped.items()]
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,9 @@ class Selection:
     tables: tuple[str, ...] = ()
     """Empty for all."""
     with_referrers: bool = False
-    """Also the rules of other tables that read these."""
+    """Also select the rules of other tables that read these tables."""
     was_typed: bool = False
-    """A person named them, so one that has no rules is a mistake."""
+    """A person typed the tables' names, so a table with no rules is an error."""
 
     def narrow(self, works: Sequence[Work], catalog: Catalog, clock: Clock) -> list[Work]:
         if not self.tables:
@@ -49,6 +52,7 @@ EVERYTHING = Selection()
 
 
 def _referring(work: Work, wanted: set[str], catalog: Catalog, clock: Clock) -> Work:
+    """Keeps only the rules that read one of the wanted tables."""
     try:
         plan = plan_table(work, catalog, clock)
     except DqError:

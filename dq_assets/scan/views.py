@@ -18,7 +18,7 @@ from dq_assets.scan.plan import Plan, Step, Work, plan_table
 from dq_assets.settings import Settings
 
 FLAGS = ("_is_valid", "_quality_issues")
-# Longer, and the application would queue behind our wait for a view that is in use.
+# While we wait to replace a view that is in use, the application's queries queue behind us. So the wait is short.
 LOCK_TIMEOUT = "5s"
 
 
@@ -27,12 +27,12 @@ class Views:
     silver: str
     gold: str
     sql: str
-    """One transaction, which replaces only views that an earlier one made of the same table."""
+    """One transaction. It replaces a view only if dq certify made that view from the same table."""
     database: str
 
 
 def plan_views(name: str, ruleset: Ruleset, settings: Settings, clock: Clock, schemas: tuple[str, str]) -> Views:
-    """Only looks. A rule that cannot run is an error, since a view without it would certify rows that break it."""
+    """Writes nothing. A rule that cannot run is an error, since a view without it would certify rows that break it."""
     if not ruleset.rules:
         raise DqError(ruleset.provenance.faults[0].message)
     if schemas[0] == schemas[1] or not all(schemas):

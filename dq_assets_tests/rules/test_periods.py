@@ -228,3 +228,19 @@ def test_check_loads_no_ledger_code_when_no_rule_needs_history(db):
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
     assert "sqlalchemy" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "too_early",
+    [
+        rule("t", "day", "volume"),
+        rule("t", "day", "volume", "20% vs last week"),
+        rule("t", "day", "metric", "count(*) within 20%"),
+        rule("t", "", "schema"),
+    ],
+    ids=lambda each: f"{each['rule_type']} {each['constraint']}",
+)
+def test_a_rule_with_too_little_history_is_unjudged(db, too_early):
+    daily_rows(db, [100, 100, 100])
+    scored = db.check(too_early, as_of=MORNING)
+    assert ([each.status for each in scored.scan.measurements], scored.issues) == (["unjudged"], ())

@@ -18,7 +18,7 @@ def build(target: Target) -> RowCheck:
         value = values.as_number(column)
     else:
         # As text, a label that an enum lacks is merely never met.
-        value = column.text if column.kind is Kind.ENUM else column.comparable
+        value = column.text if column.kind is Kind.ENUM else column.operand
     listed = ", ".join(_literal(item, column, target.rule.decimal_comma) for item in with_composed(accepted))
     description = f"{column.name} must be one of {shorten(', '.join(accepted), 300)}"
     return RowCheck(description, column.is_not_null, f"{value} NOT IN ({listed})", shown=(column,))
@@ -32,7 +32,7 @@ def _literal(item: str, column: Column, decimal_comma: bool) -> str:
         if (moment := find_moment(item)) is None:
             raise DqError(f"{quoted(item)} is not a date. Write one like 2026-03-01.")
         return literal(moment.isoformat())
-    return literal(item)
+    return column.operand_literal(item)
 
 
 TYPE = RuleType("accepted_values", ("allowed values", "one of", "in", "in set", "in list", "enum", "values"), build)

@@ -27,7 +27,7 @@ def build(target: Target) -> RowCheck:
 
 
 def _surely_filled(markers: list[str]) -> str:
-    """Printable ASCII that is longer than any marker, or starts as none does."""
+    """A regex for values that cannot be blank: ASCII that is longer than any marker, or starts unlike them all."""
     if not all(marker.isascii() for marker in markers):
         return ""
     initials = {marker[:1].lower() for marker in markers}

@@ -44,7 +44,7 @@ def _format_in_name(column_name: str) -> str:
     words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", column_name).lower().replace("e_mail", "email"))
     if words[-2:] in (["email", "address"], ["phone", "number"]):
         words.pop()
-    # An `order_number` is often no number.
+    # A column such as `order_number` often holds letters too.
     if words and words[-1] in FORMATS and (len(words) == 1 or words[-1] != "number"):
         return str(words[-1])
     raise DqError(f"A regular expression or one of {', '.join(FORMATS)} is needed here.")
@@ -65,7 +65,7 @@ def _pattern(typed: str, target: Target) -> str:
 
 
 def _refuse_invalid(pattern: str, target: Target) -> None:
-    """Asked now, because a scan compiles a pattern only when it meets a value."""
+    """Compiles the pattern now, because a scan of no values would never notice that it is invalid."""
     try:
         target.catalog.query(f"SELECT '' ~ {literal(pattern)}")
     except psycopg.DataError as error:

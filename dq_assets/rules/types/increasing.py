@@ -20,8 +20,8 @@ def build(target: Target) -> RowCheck:
     columns = (*order, column)
     judged = all_of(*(each.is_not_null for each in columns))
     # Rows that tie in the order are taken lowest first, so that the count never depends on where they are stored.
-    previous = f"lag({column.comparable}) OVER (ORDER BY {', '.join(each.comparable for each in columns)})"
-    falls = f"{column.comparable} {'<=' if is_strict else '<'} {previous}"
+    previous = f"lag({column.operand}) OVER (ORDER BY {', '.join(each.comparable for each in columns)})"
+    falls = f"{column.operand} {'<=' if is_strict else '<'} {previous}"
     names = ", ".join(each.name for each in order)
     description = f"{column.name} must {'rise' if is_strict else 'never fall'} in the order of {names}"
     broken = rows_where(falls, columns, f"{target.filtered_table} AND {judged}")

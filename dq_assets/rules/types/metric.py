@@ -60,15 +60,15 @@ class Move:
         if self.now is None:
             return "vanished" + (f", from {amount(self.before)}" if with_figures else "")
         moved = change(float(self.now), float(self.before))
-        return f"is {amount(self.now)} against {amount(self.before)} ({moved})" if with_figures else f"moved {moved}"
+        if with_figures:
+            return f"is {amount(self.now)} against {amount(self.before)} ({moved})"
+        return f"moved {moved}" if self.gap else "did not move"
 
 
 @dataclass(frozen=True)
 class Metric:
     name: str
     sql: str
-    is_a_total: bool
-    """Unlike a minimum or a maximum, it is no single row's value."""
     groups: tuple[Column, ...]
     share: Decimal
     floor: Decimal
@@ -84,7 +84,11 @@ def build(target: Target) -> TableCheck:
 
     def figures_sql(days: list[date]) -> str:
         wanted = ", ".join(sorted({f"'{day - weeks * WEEK}'" for day in days for weeks in range(3)}))
-        labels = "".join(f", {each.comparable}::text" for each in metric.groups)
+        # Equal values can be written differently, as 1.0 and 1.00 are. A group needs the same label on every day.
+        labels = "".join(
+            f', min(({each.comparable})::text COLLATE "C") OVER (PARTITION BY {each.comparable})'
+            for each in metric.groups
+        )
         keys = "".join(f", {each.comparable}" for each in metric.groups)
         return (
             f"SELECT {day_sql}, ({metric.sql})::numeric{labels} FROM {target.filtered_table} "
@@ -125,7 +129,6 @@ def _read_metric(target: Target) -> Metric:
     return Metric(
         name=match["figure"],
         sql=sql,
-        is_a_total=function in ("sum", "avg", "count"),
         groups=target.table.column_list(match["groups"]) if match["groups"] else (),
         share=Decimal(share.numerator) / share.denominator,
         floor=read_number(match["floor"], target.rule.decimal_comma) if match["floor"] else Decimal(0),
@@ -151,7 +154,7 @@ def _judge(days: list[date], figures: Figures, memory: Memory, metric: Metric, t
         return Judgement(False, message, checked, 0, BASE_SCORE, memory=kept, is_judged=False)
     lead = off[day][0] if off else max(compared[day], key=lambda move: move.gap)
     shares = target.rule.share_values
-    found = lead.words(with_figures=shares or metric.is_a_total)
+    found = lead.words(with_figures=shares)
     if metric.groups:
         found = (
             f"is off in {len(off.get(day, ())):,} of {count_of(len(compared[day]), 'group')}. "
@@ -176,7 +179,7 @@ def _moves(day: date, figures: Figures, metric: Metric) -> Iterator[Move]:
 
 
 def _is_explained(move: Move, figures: Figures, memory: Memory, metric: Metric) -> bool:
-    """It is within its margin, or back to normal after last week's fault, or in line with an accepted change."""
+    """Whether a move is within the margin, undoes last week's fault, or continues a change that was accepted."""
     if metric.is_near(move.now, move.before):
         return True
     last_week = (move.day - WEEK).isoformat()
@@ -189,7 +192,7 @@ def _is_explained(move: Move, figures: Figures, memory: Memory, metric: Metric) 
 
 
 def _variant(constraint: str) -> str:
-    """The figure and its grouping. Editing only the margin keeps the incident."""
+    """Identifies the incident by the figure and its grouping, so that editing only the margin keeps it."""
     match = SYNTAX.fullmatch(respaced(constraint))
     return " by ".join(filter(None, (match["figure"], match["groups"]))) if match else respaced(constraint)
 

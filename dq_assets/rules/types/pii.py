@@ -7,7 +7,7 @@ from dq_assets.model.wording import did_you_mean, keyword, quoted
 from dq_assets.postgres.quoting import literal
 from dq_assets.rules.check import RowCheck, RuleType, Target
 
-# Digits inside a hash, a UUID, a part number or a decimal fraction are nobody's number.
+# These boundaries skip digits inside a hash, a UUID, a part number or a decimal fraction.
 START = r"(?:^|[^0-9A-Za-z.-]|(?:^|[^0-9])\.|(?:^|[^0-9A-Za-z])-)"
 END = r"(?![0-9A-Za-z]|-[0-9])"
 ISSUER = "(?:4[0-9]|5[1-5]|2[2-7]|3[04-8]|6[0245])"
@@ -24,7 +24,7 @@ KINDS = {
     "ssn": ("social security number", f"{START}{SSN}{END}"),
     "phone": ("phone number", f"{START}(?:{PHONE}){END}"),
 }
-# Every kind needs an @, or a stretch of digits and their marks that is none of these two.
+# Text is harmless if it has no @, and each run of digits and separators in it has one of these two shapes.
 FEW_DIGITS = "[ ().+-]*(?:[0-9][ ().+-]*){0,8}"
 ONE_SHORT_NUMBER = "[ ().-]*[0-9]{9,12}[ ().-]*"
 HARMLESS = f"^(?:{FEW_DIGITS}|{ONE_SHORT_NUMBER})(?:[^0-9 ().+@-](?:{FEW_DIGITS}|{ONE_SHORT_NUMBER}))*$"

@@ -5,8 +5,9 @@ import re
 from dq_assets.model import Dimension
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import count_of
+from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.quoting import all_of
-from dq_assets.postgres.tables import MOMENTS, NUMBERS, Column, Kind, Table
+from dq_assets.postgres.tables import MOMENTS, NUMBERS, Column, Kind, Table, as_jsonb
 from dq_assets.rules import values
 from dq_assets.rules.check import RowCheck, RuleType, Target
 
@@ -15,10 +16,11 @@ PARENT = "dq_parent"
 
 def build(target: Target) -> RowCheck:
     columns = target.columns()
-    parent, keys = _parent(target)
+    parent, keys = find_parent(target.rule.constraint, target.catalog)
+    target.other_table(parent.label)
     if len(keys) != len(columns):
         raise DqError(f"The field has {count_of(len(columns), 'column')}, and the parent's key has {len(keys)}.")
-    matches = [_match(column, f"{target.table.alias}.", key) for column, key in zip(columns, keys, strict=True)]
+    matches = [_match(column.of(target.table.alias), key.of(PARENT)) for column, key in zip(columns, keys, strict=True)]
     return RowCheck(
         description=f"{target.field_name} must exist in {parent.label} ({', '.join(key.name for key in keys)})",
         judged=all_of(*(column.is_not_null for column in columns)),
@@ -29,41 +31,44 @@ def build(target: Target) -> RowCheck:
     )
 
 
-def _parent(target: Target) -> tuple[Table, tuple[Column, ...]]:
-    typed = target.rule.constraint
+def find_parent(typed: str, catalog: Catalog) -> tuple[Table, tuple[Column, ...]]:
+    """The table and key that a constraint such as `customers.id` names."""
     # Names may hold dots and parentheses themselves, so try each place to cut until one names a table.
     cuts = [(typed[: mark.start()].strip(), typed[mark.end() :]) for mark in re.finditer(r"\.", typed)][::-1]
     if typed.endswith(")"):
         cuts[:0] = [(typed[: mark.start()].strip(), typed[mark.end() : -1]) for mark in re.finditer(r"\(", typed)]
     for name, key in cuts:
-        if target.catalog.find(name):
-            parent = target.other_table(name)
+        if catalog.find(name):
+            parent = catalog.table(name)
             return parent, parent.column_list(key.strip())
-    if typed and (not cuts or target.catalog.find(typed)):
-        parent = target.other_table(typed)
+    if typed and (not cuts or catalog.find(typed)):
+        parent = catalog.table(typed)
         if parent.primary_key:
             return parent, tuple(parent.by_name[name] for name in parent.primary_key)
     elif cuts:
-        target.other_table(cuts[0][0])
+        catalog.table(cuts[0][0])
     raise DqError("Name the parent and its key, as in customers.id or prices(sku, region).")
 
 
-def _match(child: Column, prefix: str, key: Column) -> str:
+def _match(child: Column, key: Column) -> str:
     """Equality across types, since a landing table often holds as text what its parent holds as a number."""
-    ours, theirs = prefix + child.comparable, f"{PARENT}.{key.comparable}"
     kinds = {child.kind, key.kind}
     if kinds == {Kind.TEXT}:
-        # The parent's idea of equality decides, as it would in a foreign key.
-        cast = f"::{key.type_name}" if key.type_name.endswith("citext") else ""
+        # The parent's equality decides, as it would in a foreign key.
+        if key.type_name.endswith("citext"):
+            # This is how citext defines equality. Its own operator and cast may be outside the search path.
+            return " = ".join(f'lower({each.sql}::text COLLATE "default")' for each in (key, child))
         collate = f" COLLATE {key.collation or 'pg_catalog.default'}" if child.collation != key.collation else ""
-        return f"{theirs} = {ours}{cast}{collate}"
+        return f"{key.sql} = {child.sql}{collate}"
     if child.type_name == key.type_name or kinds <= set(MOMENTS):
-        return f"{theirs} = {ours}"
+        return f"{key.operand} = {child.operand}"
     if kinds <= {*NUMBERS, Kind.TEXT}:
-        return f"{values.as_number(key, f'{PARENT}.')} = {values.as_number(child, prefix)}"
+        return f"{values.as_number(key)} = {values.as_number(child)}"
+    if {child.type_name, key.type_name} == {"json", "jsonb"}:
+        return f"{as_jsonb(key.sql)} = {as_jsonb(child.sql)}"
     if Kind.UUID in kinds:
-        return f"lower({theirs}::text) = lower({ours}::text)"
-    return f"{theirs}::text = {ours}::text"
+        return f"lower({key.sql}::text) = lower({child.sql}::text)"
+    return f"{key.sql}::text = {child.sql}::text"
 
 
 TYPE = RuleType(

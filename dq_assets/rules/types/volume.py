@@ -35,7 +35,7 @@ class Method:
     """What a day is compared with."""
 
     share: Fraction | None
-    """None when it is learned."""
+    """The change that is allowed. None when it is learned from history."""
     lag: timedelta = DAY
 
     @property
@@ -51,7 +51,7 @@ class Method:
         then = max((each for each in counts if each <= day - self.lag), default=None)
         if then is None:
             return None
-        # The second day of an outage equals the first, and is no better for it.
+        # An empty day after an empty day is compared with last week, or the second day of an outage would pass.
         rows = counts[then] if counts[then] or counts.get(day) else counts.get(day - WEEK, 0)
         return Expectation(rows, float(rows * (1 - self.share)), float(rows * (1 + self.share)))
 
@@ -96,7 +96,7 @@ def build(target: Target) -> TableCheck:
 def _method(rule: Rule) -> Method:
     text = one_line(rule.constraint)
     if not text:
-        # A sheet with no constraint column has its `20%` in the threshold.
+        # In a sheet with no constraint column, the `20%` is in the threshold column.
         return Method(rule.tolerance.amount if rule.tolerance.is_share else None)
     if text.lower() in ("learned", "learn", "auto"):
         return Method(None)
@@ -108,7 +108,7 @@ def _method(rule: Rule) -> Method:
 
 
 def _daily_counts(day_sql: str, days: list[date], evidence: Evidence, target: Target) -> Counts:
-    """Every day since the table's first, those with no rows among them, as far back as is needed."""
+    """Counts the rows of each day, empty days included, back to the table's first day or the history's limit."""
     start = days[0] - (HISTORY_DAYS + 1) * DAY
     found = dict(
         evidence.query(
@@ -151,7 +151,7 @@ def _judge_days(days: list[date], counts: Counts, memory: Memory, method: Method
         worst = max(reversed(off), key=lambda each: each.is_halved_or_doubled)
         judgement = _judgement(worst, True, method, kept, periods.more_days(len(off) - 1))
         return replace(judgement, affected_row_count=sum(each.off_by for each in off))
-    # Two weeks of silence look normal beside each other, and never are.
+    # After two weeks with no rows, no rows is what the history expects. It is still a failure.
     is_silent = all(counts.get(days[-1] - back * DAY) == 0 for back in range(FEWEST_DAYS))
     if is_silent and days[-1].isoformat() not in accepted:
         message = f"No rows in the {FEWEST_DAYS} days up to {days[-1]}; expected some."
@@ -165,7 +165,7 @@ def _judge_days(days: list[date], counts: Counts, memory: Memory, method: Method
 
 
 def _keeps_accepted_level(each: Day, counts: Counts, accepted: Mapping[str, str]) -> bool:
-    """Whoever accepted a change of level is not asked again each morning. A day with no rows is never a level."""
+    """Whether the day continues a level that was accepted a few days ago. A day with no rows never does."""
     earlier = [day for day in periods.days_in(accepted) if each.day - ACCEPTED_LEVEL_LASTS <= day < each.day]
     if not earlier or not each.rows:
         return False

@@ -18,7 +18,7 @@ LEAST_COVERED = 0.8
 
 @dataclass(frozen=True)
 class Preview:
-    """A few of a column's values that are not NULL. It only ever chooses between ways that give the same count."""
+    """A summary of a few non-NULL values of a column. It chooses a fast path, and never affects a count."""
 
     rows: int
     passing: int
@@ -26,7 +26,7 @@ class Preview:
     common: Sequence[str]
     """Short values that came more than once and pass, the commonest first."""
     covered: int
-    """The rows that hold them."""
+    """The number of previewed rows that hold one of the common values."""
 
 
 def preview(steps: Sequence[Step], extent: Extent | None, snapshot: Snapshot) -> dict[Step, Preview]:

@@ -1,4 +1,4 @@
-"""A fast path for `duplicate`: the pass returns a word for each key, and NumPy finds those that repeat.
+"""A fast path for `duplicate`: the scan returns a 64-bit word for each key, and NumPy finds those that repeat.
 
 An integer is its own word. Any other key is hashed, so a repeat is only a candidate until PostgreSQL confirms it.
 """
@@ -27,11 +27,16 @@ class Repeats(Probe):
         self._is_exact = len(columns) == 1 and columns[0].kind is Kind.INTEGER
         self._word = columns[0].sql if self._is_exact else hash_of(columns)
         self._key = f"int8send({self._word})"
+        self._is_hashable = all(column.is_hashable for column in columns)
         self._allowance = allowance
         self._keys: dict[Slice, Keys] = {}
 
+    @property
+    def _is_left_to_postgresql(self) -> bool:
+        return not self._is_hashable or self._allowance.has_refused(self)
+
     def aggregates(self, among: Slice) -> Sequence[str]:
-        return () if self._allowance.has_refused(self) else (packed(self._key, self.step.judged_sql),)
+        return () if self._is_left_to_postgresql else (packed(self._key, self.step.judged_sql),)
 
     def take(self, among: Slice, values: Sequence[Any]) -> None:
         keys = self._keys[among] = unpack(values[0], words=1)
@@ -39,7 +44,7 @@ class Repeats(Probe):
             self._keys.clear()
 
     def places(self, slices: Sequence[Slice], snapshot: Snapshot) -> Sequence[Place] | None:
-        if self._allowance.has_refused(self):
+        if self._is_left_to_postgresql:
             return None
         candidates = repeated(list(self._keys.values()))
         if not len(candidates):
@@ -62,7 +67,7 @@ class Repeats(Probe):
         return places if any(self._confirmed(candidates, each, snapshot) == expected for each in attempts) else None
 
     def _confirmed(self, candidates: Keys, blocks: set[int], snapshot: Snapshot) -> int:
-        """The candidates whose key really repeats, within these blocks if any are given."""
+        """Counts the candidate rows whose key really repeats, within these blocks if any are given."""
         step, condition = self.step, self.step.judged_sql
         if len(candidates) <= MOST_CANDIDATES_LISTED:
             condition += f" AND {self._word} = ANY ({_array(candidates.view('>i8')[:, 0].tolist())})"
@@ -86,7 +91,7 @@ def _array(numbers: Sequence[int]) -> str:
 
 
 def hash_of(columns: Sequence[Column]) -> str:
-    """By the functions of PostgreSQL's own hash joins, which give equal values one hash under any collation."""
+    """Uses the functions of PostgreSQL's own hash joins, which give equal values the same hash in any collation."""
 
     def part(seed: int, column: Column) -> str:
         if column.type_name in ("text", "character varying"):

@@ -12,7 +12,7 @@ from dq_assets.postgres.slices import Slice
 from dq_assets.scan.sweep import Place
 
 Keys = NDArray[np.uint64]
-"""One key a row."""
+"""A two-dimensional array with one row for each key."""
 
 WORD_BYTES = 8
 LEAST_SLOT_BITS = 16
@@ -20,7 +20,7 @@ MEMORY_BYTES = 640 * 2**20
 
 
 class Allowance:
-    """The memory that the keys of one pass may take. A rule whose keys do not fit is left to PostgreSQL."""
+    """Limits the memory that the keys of one table scan take. PostgreSQL counts a rule whose keys do not fit."""
 
     def __init__(self) -> None:
         self._taken: dict[object, int] = {}
@@ -28,7 +28,7 @@ class Allowance:
         self._lock = threading.Lock()
 
     def grant(self, holder: object, size: int) -> bool:
-        """A holder that is refused must drop all its keys."""
+        """Reserves `size` more bytes. If that is refused, the holder must drop all its keys."""
         with self._lock:
             self._taken[holder] = self._taken.get(holder, 0) + size
             if holder in self._refused or sum(self._taken.values()) > MEMORY_BYTES:
@@ -54,7 +54,7 @@ def place_of(among: Slice, affected: Keys, key_sql: str, judged: str) -> Place:
 
 
 class KeySet:
-    """A hash table that compares whole keys, so a collision costs time and never an answer.
+    """A hash table that compares whole keys, so a collision costs time and never changes an answer.
 
     A key that finds its slot taken goes to a further, smaller table. `np.isin` would sort the set for every slice.
     """
@@ -95,7 +95,7 @@ class KeySet:
 
 
 def repeated(parts: Sequence[Keys], most_at_once: int = 2**23) -> Keys:
-    """The one-word keys that come more than once. Sorts a share of them at a time, to spare memory."""
+    """Finds the one-word keys that occur more than once. It sorts them in parts, to save memory."""
     shares = sum(map(len, parts)) // most_at_once + 1 | 1
     found = []
     for share in range(shares):

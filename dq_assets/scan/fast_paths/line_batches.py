@@ -1,6 +1,6 @@
 """A fast path for regular expressions, which cost PostgreSQL far more to start than to run.
 
-The server joins a slice's values into lines and strikes out, in one go, those that surely pass.
+The server joins a slice's values into lines and removes, with one regex call, those that are sure to pass.
 The rule's own condition judges the lines that are left.
 """
 
@@ -15,14 +15,14 @@ from dq_assets.scan.fast_paths.common_values import Preview
 from dq_assets.scan.plan import Step
 from dq_assets.scan.sweep import Tally
 
-# Each run of passing lines starts the regex again, and on long values the start hardly counts.
+# Batching pays only if most values pass, since each failure restarts the regex, and only if the values are short.
 LEAST_PASSING = 0.85
 LONGEST_MEAN_BYTES = 80
 
 NEWLINE = r"E'\n'"
 # In PostgreSQL's newline-sensitive mode, a negated class never matches a line break.
 WITHIN_A_LINE = {r"\s": r"[^\S]", r"\D": r"[^\d]", r"\W": r"[^\w]", r"\A": "^", r"\Z": "$"}
-# Back references, escapes of several characters, and collating elements.
+# A pattern with back references, escapes of several characters or collating elements is not batched.
 NOT_UNDERSTOOD = re.compile(r"\\[^\WdwStry]|\[.*\[[.=].*|\(\?.+")
 GROUP_KINDS = (":", "=", "!")
 

@@ -1,4 +1,4 @@
-"""A fast path for `referential`: the pass returns whole keys, and NumPy looks each up among the parent's.
+"""A fast path for `referential`: the scan returns whole keys, and NumPy looks each up among the parent's.
 
 A hash could hide an orphan, so this is only for types whose values are equal exactly when their bytes are.
 """
@@ -21,7 +21,7 @@ from dq_assets.scan.sweep import Place, Probe
 LONGEST_TEXT_BYTES = 63
 # A view cannot be sliced, so the server holds all its keys at once.
 MOST_VIEW_WORDS = 8_000_000
-# Beside each key, while the set is built: a second copy, its slots and the arithmetic.
+# While the set is built, each key also needs room for a copy, its slots and intermediate results.
 OVERHEAD_BYTES = 24
 SENT_AS = {
     Kind.INTEGER: ("int8send({})", 1),
@@ -65,7 +65,7 @@ def looking_up_parents(step: Step, allowance: Allowance, snapshot: Snapshot) -> 
         [(longest,)] = snapshot.query(sql, has_free_sql=has_free_sql)
         if longest > LONGEST_TEXT_BYTES:
             return None
-        # Text holds no zero byte. Every parent ends in one, and a child too long to fit does not.
+        # Keys are padded with zero bytes, which text never holds. A child that is cut short has none, so cannot match.
         size = (longest // WORD_BYTES + 1) * WORD_BYTES
         forms.append((f"substr(textsend({{}}) || '\\x{'00' * size}'::bytea, 1, {size})", size // WORD_BYTES))
     words = sum(size for _, size in forms)

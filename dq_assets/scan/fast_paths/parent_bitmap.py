@@ -7,7 +7,7 @@ from dq_assets.scan.fast_paths.keys import Keys
 from dq_assets.scan.plan import Step
 from dq_assets.scan.sweep import Tally
 
-# The bits travel with every slice's statement. More would outweigh the slice's own keys.
+# The bitmap is sent with every slice's statement. A larger one would cost more than fetching the slice's keys.
 MOST_BITS = 2**21
 
 

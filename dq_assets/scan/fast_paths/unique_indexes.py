@@ -1,4 +1,4 @@
-"""A fast path for `duplicate`: a unique index that admits no exception answers without reading a key."""
+"""A fast path for `duplicate`: a valid unique index on all rows proves that no key repeats."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ class NoneAffected(Probe):
 
 
 def proven_unique(step: Step, snapshot: Snapshot) -> NoneAffected | None:
-    """Asked under the snapshot's lock, so that the index cannot have been dropped since."""
+    """Looks for the index under the snapshot's lock, so that it cannot have been dropped since."""
     names = {column.name for column in step.row_check.shown}
     sql = UNIQUE_KEYS.format(table=literal(step.scope.table.sql), trusted=TRUSTED_TYPES)
     for indexed, has_no_nulls in snapshot.query(sql):
