@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -151,11 +152,12 @@ class Catalog:
         return self._table(relation)
 
     def tables_matching(self, typed: str) -> list[Table]:
-        """The table that a typed name means, or all that it could mean if it is ambiguous."""
-        try:
-            return [self._table(relation)] if (relation := self.find(typed)) else []
-        except DqError:
-            return [self._table(relation) for relation in self._spellings[folded(typed)].values()]
+        """The table that a typed name means. If it is ambiguous or has the wrong schema, all that it could mean."""
+        with suppress(DqError):
+            if relation := self.find(typed):
+                return [self._table(relation)]
+        spellings = (folded(typed), folded(typed.rpartition(".")[2]))
+        return [self._table(relation) for relation in self._relations if folded(relation.name) in spellings]
 
     def tables_named(self, names: Collection[str]) -> list[Table]:
         """The tables, in any schema, that have exactly one of these names."""

@@ -123,6 +123,7 @@ def test_the_child_of_a_protected_key_is_protected_under_every_rule(people):
     [
         (replace(EMAIL, problem="The weight is no number."), "email"),
         (replace(EMAIL, constraint="no such kind"), "email"),
+        (replace(EMAIL, source_table="sales.people"), "email"),
         (Rule("PEOPLE", "Email, city", "pii"), "city email"),
         (replace(EMAIL, field_name="emial"), "city day email id pay"),
     ],
