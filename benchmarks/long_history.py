@@ -10,7 +10,6 @@ from pathlib import Path
 
 from benchmarks.compare import DQ, Contest
 from benchmarks.workloads import WORKLOADS
-from dq_assets.app.inputs import load_rules
 from dq_assets.demo.postgres import private_postgres
 from dq_assets.ledger.record import record_scan
 from dq_assets.ledger.workspace import Workspace
@@ -19,6 +18,7 @@ from dq_assets.reports.slas import TableHistory, record_slas
 from dq_assets.rules.check import Clock
 from dq_assets.scan.run import scan
 from dq_assets.scoring.issues import score_scan
+from dq_assets.services.inputs import load_rules
 from dq_assets.settings import load_settings
 
 DAYS = 365

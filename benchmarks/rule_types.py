@@ -8,11 +8,11 @@ from pathlib import Path
 
 from benchmarks.compare import Contest
 from benchmarks.workloads import HERE, WORKLOADS
-from dq_assets.app.inputs import load_rules
 from dq_assets.demo.postgres import private_postgres
 from dq_assets.model import Ruleset, SourceList
 from dq_assets.rules.check import Clock
 from dq_assets.scan.run import scan
+from dq_assets.services.inputs import load_rules
 from dq_assets.settings import load_settings
 
 LAST_DAY_OF_ORDERS = datetime(2025, 1, 12, 6, tzinfo=UTC)

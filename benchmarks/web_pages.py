@@ -17,7 +17,6 @@ import requests
 from dq_assets.ledger.rule_results import keep_results
 
 from dq_assets.app.check import take_scan
-from dq_assets.app.inputs import load_rules
 from dq_assets.cli.serve import LOOPBACK, web_app
 from dq_assets.demo.postgres import free_port, private_postgres
 from dq_assets.incidents.lifecycle import open_incident
@@ -28,6 +27,7 @@ from dq_assets.model import SourceList, Trigger
 from dq_assets.reports.slas import KEPT_FOR, record_slas, sla_histories
 from dq_assets.scan.selection import EVERYTHING
 from dq_assets.scoring.issues import score_scan
+from dq_assets.services.inputs import load_rules
 from dq_assets.settings import PREFIX, load_settings
 
 INCIDENTS, TABLES, FIELDS, REQUESTS = 10_000, 100, 20, 20

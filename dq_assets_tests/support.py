@@ -12,11 +12,11 @@ from unittest import mock
 import psycopg
 
 from dq_assets.app.check import CheckRequest, check
-from dq_assets.app.inputs import load_rules
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import SourceList, TriggerType
 from dq_assets.model.timer import Timer
 from dq_assets.scan.selection import EVERYTHING
+from dq_assets.services.inputs import load_rules
 from dq_assets.settings import load_settings
 
 ROOT = Path(__file__).parent.parent

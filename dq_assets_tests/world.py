@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from dq_assets.app.check import CheckRequest, check, scan_tables
 from dq_assets.app.deliver import Services
 from dq_assets.app.follow_up import do_chores
-from dq_assets.app.inputs import load_rules, load_sources
 from dq_assets.app.record import record
 from dq_assets.defs.launch import Launcher
 from dq_assets.incidents.actions import Person
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import TriggerType
 from dq_assets.scoring.issues import score_scan
+from dq_assets.services.inputs import load_rules, load_sources
 from dq_assets.settings import load_settings
 from dq_assets_tests.standins.airtable import Airtable
 from dq_assets_tests.standins.jira import Jira

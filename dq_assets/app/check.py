@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from dq_assets.app.inputs import last_good_sources, load_rules, load_sources
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import (
     CHECK_ERROR,
@@ -28,6 +27,7 @@ from dq_assets.rules.types import TYPES
 from dq_assets.scan.run import Delegate, Progress, scan
 from dq_assets.scan.selection import Selection
 from dq_assets.scoring.issues import score_scan
+from dq_assets.services.inputs import last_good_sources, load_rules, load_sources
 from dq_assets.settings import Settings
 
 LEDGER = Key("(ledger)", "", CHECK_ERROR)

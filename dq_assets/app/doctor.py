@@ -9,7 +9,6 @@ import psycopg
 from dq_assets.app.check import clock_of
 from dq_assets.app.deliver import Services
 from dq_assets.app.import_table import import_columns
-from dq_assets.app.inputs import load_rules, load_sources
 from dq_assets.health.collect import take_reading
 from dq_assets.health.collectors import COLLECTORS, configured
 from dq_assets.health.documents import TABLES, read_document
@@ -30,6 +29,7 @@ from dq_assets.scan.selection import group_by_table
 from dq_assets.services.airtable.setup import complete_base, examine_base
 from dq_assets.services.datadog.client import METRICS
 from dq_assets.services.delivery import Service
+from dq_assets.services.inputs import load_rules, load_sources
 from dq_assets.services.jira.setup import examine_project
 from dq_assets.services.registry import NEEDS, NOTIFIERS
 

@@ -7,7 +7,6 @@ import psycopg
 
 from dq_assets.app.check import clock_of
 from dq_assets.app.import_table import collect_imports
-from dq_assets.app.inputs import last_good_rules, last_good_sources, load_rules
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Ruleset, Trigger
 from dq_assets.model.errors import DqError
@@ -16,6 +15,7 @@ from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.session import Session
 from dq_assets.rules.sources import all_rules, merge_sources
 from dq_assets.scan.selection import Selection, group_by_table
+from dq_assets.services.inputs import last_good_rules, last_good_sources, load_rules
 
 
 @dataclass(frozen=True)

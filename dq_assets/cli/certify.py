@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from dq_assets.app.check import clock_of
-from dq_assets.app.inputs import load_rules
 from dq_assets.cli.common import looking_workspace
 from dq_assets.cli.options import Format, FormatOption, RulesOption
 from dq_assets.cli.output import print_json, say
 from dq_assets.scan.views import create_views, plan_views
+from dq_assets.services.inputs import load_rules
 
 
 def certify(

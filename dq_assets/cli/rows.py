@@ -10,13 +10,13 @@ from typing import IO, Annotated
 import typer
 
 from dq_assets.app.check import clock_of
-from dq_assets.app.inputs import load_rules, load_sources
 from dq_assets.app.rows import Row, write_spreadsheet
 from dq_assets.cli.common import looking_workspace
 from dq_assets.cli.options import AsOfOption, Format, FormatOption, RulesOption, read_time
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.scan.rows import Wanted, failing_rows
+from dq_assets.services.inputs import load_rules, load_sources
 
 
 def rows(

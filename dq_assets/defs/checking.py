@@ -10,7 +10,6 @@ import pandas as pd
 from pydantic import Field
 
 from dq_assets.app.check import CheckRequest, scan_slot, scan_tables
-from dq_assets.app.inputs import load_rules, load_sources
 from dq_assets.app.record import record
 from dq_assets.defs.metadata import Checked, describe, frame, markdown_table, plain, severity_counts
 from dq_assets.defs.resources import Monitor, plain_failures
@@ -21,6 +20,7 @@ from dq_assets.incidents.records import incident_record
 from dq_assets.model import Provenance, Ruleset, Scan, ScoredScan, Severity, SourceList, Status, TriggerType
 from dq_assets.model.records import iso, issue_record, result_record
 from dq_assets.scoring.issues import score_scan
+from dq_assets.services.inputs import load_rules, load_sources
 from dq_assets.services.receipts import ticket_urls
 
 GROUP = "checking"

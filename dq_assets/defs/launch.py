@@ -12,8 +12,8 @@ import dagster as dg
 import sqlalchemy as sa
 import yaml
 
-from dq_assets.definitions import build_definitions
 from dq_assets.defs import daily, health, weekly
+from dq_assets.defs.build import build_definitions
 from dq_assets.defs.failures import first_meaningful_line
 from dq_assets.defs.resources import RUN_LOCK
 from dq_assets.defs.scale_out import require_scale_out

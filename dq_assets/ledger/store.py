@@ -84,10 +84,10 @@ class Store(Generic[T]):
         return {**self._columns(value), **self._scope, self._key.name: key}
 
     def _columns(self, value: T) -> dict[str, Any]:
-        return row_of(value, self._table) if is_dataclass(value) else {self._table.c[-1].name: value}
+        return row_of(value, self._table) if is_dataclass(value) else {self._table.c.keys()[-1]: value}
 
     def _read(self, row: sa.Row[Any]) -> T:
-        return value_of(self._kind, row) if is_dataclass(self._kind) else row[-1]  # type: ignore[no-any-return]
+        return value_of(self._kind, row) if is_dataclass(self._kind) else row[-1]
 
 
 class DocumentStore(Store[T]):
@@ -95,7 +95,7 @@ class DocumentStore(Store[T]):
 
     def __init__(self, database: Database, name: str, kind: type[T]) -> None:
         super().__init__(database, schema.documents, kind, kind=name)
-        self._codec: TypeAdapter[T] = codec(kind)
+        self._codec: TypeAdapter[T] = codec(kind)  # type: ignore[arg-type]
 
     def _columns(self, value: T) -> dict[str, Any]:
         return {"document": self._codec.dump_json(value).decode()}

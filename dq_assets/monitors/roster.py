@@ -11,7 +11,7 @@ from dq_assets.model.wording import did_you_mean, keyword, quoted
 from dq_assets.monitors.monitor import LAYOUT, Monitor, read_monitor
 from dq_assets.monitors.yaml_file import Entry, read_yaml
 from dq_assets.rules.cells import NO
-from dq_assets.rules.grid import read_records
+from dq_assets.rules.grid import formula_problem, read_records
 from dq_assets.services.sheets.workbook import read_workbook
 from dq_assets.settings import Settings
 
@@ -49,7 +49,7 @@ def load_roster(workspace: Workspace, *, is_polling: bool = False) -> Roster:
         return copy.roster
     last = copy.roster if copy else Roster()
     try:
-        entries = read_yaml(local_path(settings.monitors)) if settings.monitors else _read_tab(settings)
+        entries = read_yaml(local_path(settings.monitors)) if settings.monitors else _read_tab(workspace)
         roster = last if entries is None else _parse(entries, settings)
     except DqError as error:
         roster = replace(
@@ -60,16 +60,20 @@ def load_roster(workspace: Workspace, *, is_polling: bool = False) -> Roster:
     return roster
 
 
-def _read_tab(settings: Settings) -> list[Entry] | None:
+def _read_tab(workspace: Workspace) -> list[Entry] | None:
     """None if the sheet cannot be read, which the scan reports."""
     try:
-        grid = read_workbook(settings).monitors
+        grid = read_workbook(workspace.settings, workspace.timer).monitors
     except DqError:
         return None
     if grid is None:
         return []
     return [
-        Entry(f"{grid.name}, row {record.row}", dict(record.cells))
+        Entry(
+            f"{grid.name}, row {record.row}",
+            dict(record.cells),
+            next(filter(None, map(formula_problem, record.cells.values())), ""),
+        )
         for record in read_records(grid, LAYOUT).records
         # A row of unticked boxes is not a monitor.
         if any(record.cells.get(field) for field in (*LAYOUT.required, "task", "sql"))

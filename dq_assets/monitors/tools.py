@@ -14,6 +14,7 @@ from dq_assets.model.errors import DqError
 from dq_assets.model.records import Record
 from dq_assets.model.wording import quoted, shorten, storable
 from dq_assets.monitors.monitor import DataSource
+from dq_assets.monitors.privacy import may_be_personal
 from dq_assets.monitors.queries import looking, rows_of, select_from
 from dq_assets.postgres.catalog import RELATIONS, Relation
 from dq_assets.postgres.guard import guard_condition, guard_query
@@ -90,7 +91,9 @@ class Tools:
             condition = guard_condition(where or "true", found, session.catalog)
             sql = f"(SELECT {field.comparable} AS v FROM {found.sql} WHERE {condition.sql})"
             figures = {"rows": "count(*)", "nulls": "count(*) - count(v)", "distinct": "count(DISTINCT v)"}
-            if field.kind in NUMBERS:
+            if may_be_personal(f"SELECT {field.sql} FROM {found.sql}", self._workspace, session):
+                sums = {}
+            elif field.kind in NUMBERS:
                 sums = {"sum": "sum(v::numeric)", "average": "avg(v::numeric)"}
             elif field.kind in MOMENTS:
                 sums = {"hours_since_newest": HOURS_SINCE_NEWEST}
@@ -106,6 +109,8 @@ class Tools:
     def read_rows(self, sql: str) -> Record:
         """Runs one PostgreSQL SELECT, and gives how many rows it returns and the first of them."""
         with looking(self._settings()) as session:
+            if may_be_personal(sql, self._workspace, session):
+                raise DqError("These rows may hold personal data. Name other columns, with no *, or use count_rows.")
             count, rows = rows_of(session, sql, self._page, LONGEST_ROW)
         return {"rows": count, "not_shown": count - len(rows), "first": rows}
 

@@ -15,6 +15,7 @@ from dq_assets.model import SAMPLE_SIZE
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import count_of, one_line, shorten
 from dq_assets.monitors.monitor import Monitor
+from dq_assets.monitors.privacy import may_be_personal
 from dq_assets.monitors.queries import looking, rows_of
 from dq_assets.monitors.tools import Look, Tools
 
@@ -58,6 +59,8 @@ def judge(workspace: Workspace, monitor: Monitor) -> Run:
 def _by_query(workspace: Workspace, monitor: Monitor, at: datetime) -> Run:
     with looking(workspace.settings.model_copy(update={"timezone": ZoneInfo(monitor.timezone)})) as session:
         count, rows = rows_of(session, monitor.sql, SAMPLE_SIZE)
+        if rows and may_be_personal(monitor.sql, workspace, session):
+            rows = []
     seen = f"The query returned {count_of(count, 'row')}."
     summary = f"{shorten(one_line(monitor.task), LONGEST_SUMMARY)} {seen}".strip()
     verdict = Verdict.DEVIATION if count else Verdict.FINE

@@ -10,12 +10,12 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 
 from dq_assets.app.check import clock_of
-from dq_assets.app.inputs import last_good_rules, last_good_sources
 from dq_assets.incidents.incident import RULES_ORIGIN, Incident
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.connection import Unreachable
 from dq_assets.scan.rows import Wanted, failing_rows, spreadsheet_safe
+from dq_assets.services.inputs import last_good_rules, last_good_sources
 
 CHUNK = 256 * 1024
 

@@ -8,12 +8,13 @@ import dagster as dg
 import pytest
 
 from dq_assets.app.check import WHOLE_SHEET, scan_tables
-from dq_assets.app.inputs import load_rules
 from dq_assets.defs import fan_out
 from dq_assets.defs.scale_out import workers_if_any
+from dq_assets.ledger import schema
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import SourceList
 from dq_assets.model.errors import DqError
+from dq_assets.services.inputs import load_rules
 from dq_assets.settings import load_settings
 from dq_assets_tests.support import rule
 
@@ -50,9 +51,10 @@ def assert_same_as_alone(workspace):
         scan_tables(workspace, ruleset, SourceList(), WHOLE_SHEET, delegate=each) for each in (None, workers)
     )
     assert (shared.measurements, shared.faults) == (alone.measurements, alone.faults)
-    assert [replace(each, seconds=0) for each in shared.tables] == [replace(each, seconds=0) for each in alone.tables]
-    assert not fan_out.assignments(workspace).all()
-    assert not fan_out.findings(workspace).all()
+    assert [replace(each, seconds=0, measured_at=None) for each in shared.tables] == [
+        replace(each, seconds=0, measured_at=None) for each in alone.tables
+    ]
+    assert not workspace.ledger.database.rows(schema.worker_tasks.select())
     return shared.notices
 
 
@@ -66,8 +68,7 @@ def workers_in_this_process(monkeypatch):
 
 
 def test_workers_find_what_one_process_finds(workspace, workers_in_this_process):
-    with workspace.ledger.lock("run"):
-        assert assert_same_as_alone(workspace) == ()
+    assert assert_same_as_alone(workspace) == ()
 
 
 def test_a_worker_on_another_database_is_not_believed(workspace, workers_in_this_process, server, monkeypatch):

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import yaml
 
-from dq_assets.defs.health import run_chosen_monitors
+from dq_assets.app.deliver import Services
+from dq_assets.app.health import run_chosen_monitors
 from dq_assets.monitors.roster import load_roster
 from dq_assets.monitors.state import state_of
 
@@ -22,7 +23,7 @@ def run(world):
     """Runs them all now, and gives the first one's run."""
     world.timer.advance(minutes=1)
     roster = load_roster(world.workspace)
-    run_chosen_monitors(world.workspace, roster, roster.monitors)
+    run_chosen_monitors(Services(world.workspace), roster, roster.monitors)
     return state(world).runs[0]
 
 

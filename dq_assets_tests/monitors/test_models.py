@@ -7,6 +7,7 @@ from dq_assets.monitors import conversation
 from dq_assets_tests.health.stack import collect, write_dbt
 from dq_assets_tests.monitors.asking import NULLS, define, run
 from dq_assets_tests.standins.model import ModelServer, call, says, verdict
+from dq_assets_tests.support import rule
 
 TASK = {"task": "Is anything missing from t?"}
 LOOK = call("count_rows", sql=NULLS)
@@ -125,3 +126,20 @@ def test_text_that_the_ledger_cannot_hold_is_mended(either_ledger, world, model)
     model.will(says("Half \ud800"))
     conversation.ask(world.workspace, world.incident("watch"), "Why?")
     assert conversation.turns_of(world.workspace, world.incident("watch"))[0].answer == "Half \ufffd"
+
+
+def test_no_monitor_shows_a_column_with_a_pii_rule(world, model):
+    world.db.sql("CREATE TABLE people AS SELECT 'Oslo' AS city, 987654 AS pay FROM generate_series(1, 9)")
+    world.db.write_rules(rule("people", "pay", "pii"))
+    define(world, {**TASK, "share_values": True})
+    model.will(
+        call("read_rows", sql="SELECT * FROM people"),
+        call("profile_column", table="people", column="pay"),
+        call("read_rows", sql="SELECT city FROM people"),
+        verdict("fine"),
+    )
+    run(world)
+    assert ("987654" in model.everything_sent, "Oslo" in model.everything_sent) == (False, True)
+    define(world, {"sql": "SELECT * FROM people", "share_values": True})
+    found = run(world)
+    assert (found.row_count, found.samples) == (9, ())

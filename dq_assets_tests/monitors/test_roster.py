@@ -4,13 +4,12 @@ from zoneinfo import ZoneInfo
 import openpyxl
 import pytest
 
-from dq_assets.app.inputs import load_rules
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.monitors.monitor import read_monitor
 from dq_assets.monitors.roster import load_roster
 from dq_assets.settings import load_settings
 from dq_assets_tests.standins.sheets import Sheets
-from dq_assets_tests.support import FakeTimer
+from dq_assets_tests.support import FakeTimer, read_rules
 
 CLEAN = "- name: no\n  task: Is it late?\n  schedule: 0 6 * * *\n"
 RULES = [["table", "column", "rule"], ["t", "a", "null"]]
@@ -80,7 +79,7 @@ def test_a_workbooks_monitors_tab_is_not_taken_for_its_rules(tmp_path):
     with Workspace(load_settings(rules=str(tmp_path / "rules.xlsx"))) as workspace:
         [monitor] = load_roster(workspace).monitors
         assert (monitor.schedule, monitor.timezone) == ("0 0 * * *", "America/New_York")
-        assert len(load_rules(workspace.settings).rules) == 1
+        assert len(read_rules(workspace.settings).rules) == 1
 
 
 def test_google_is_polled_sparingly_and_its_outage_loses_no_monitor(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 
 from dq_assets.app.rechecks import recheck
 from dq_assets.reports.sla_rates import read_slas
-from dq_assets.reports.slas import record_slas
+from dq_assets.reports.slas import add_to_slas
 from dq_assets_tests.rules.monitor import Monitor
 from dq_assets_tests.support import rule
 
@@ -25,11 +25,16 @@ def monitor(db):
 
 
 def graded(monitor, *tables, **options):
-    return record_slas(monitor, monitor.scan(*tables, **options)).set_index("source_table").to_dict("index")
+    monitor.scan(*tables, **options)
+    return today(monitor)
+
+
+def today(monitor):
+    return read_slas(monitor.ledger, monitor.now().date()).set_index("source_table").to_dict("index")
 
 
 def test_a_row_has_each_dimension_with_its_rate(monitor):
-    assert read_slas(monitor.ledger).empty
+    assert read_slas(monitor.ledger, date(2026, 1, 1)).empty
     assert graded(monitor)["t"] == {
         "check_date": date(2026, 3, 10),
         "overall_status": "FAIL",
@@ -57,8 +62,9 @@ def test_a_partial_or_older_scan_erases_nothing(db, monitor):
     db.sql("UPDATE p SET id = 2")
     after = graded(monitor, "p", with_referrers=True)["t"]
     assert after == before | {"consistency_status": "FAIL", "consistency_rate": 0}
-    assert record_slas(monitor, old).set_index("source_table").to_dict("index")["t"] == after
-    assert len(read_slas(monitor.ledger)) == 2
+    add_to_slas(monitor, old)
+    assert today(monitor)["t"] == after
+    assert len(read_slas(monitor.ledger, date(2026, 1, 1))) == 2
 
 
 def test_a_fix_counts_the_same_day_but_late_data_was_still_late(db, monitor):
@@ -75,7 +81,7 @@ def test_a_table_that_is_empty_missing_or_unchecked_fails_and_is_unavailable(db,
         graded(monitor, days=1)
     db.write_rules()
     graded(monitor, days=1)
-    rows = read_slas(monitor.ledger).query("source_table == 'p'")
+    rows = read_slas(monitor.ledger, date(2026, 1, 1)).query("source_table == 'p'")
     assert list(rows["overall_status"]) == ["PASS", "FAIL", "FAIL", "FAIL"]
     assert list(rows["completeness_status"])[:3] == ["PASS", "NOT JUDGED", "ERROR"]
     assert list(rows["availability"]) == pytest.approx([1, 1 / 2, 1 / 3, 1 / 4])
@@ -85,4 +91,4 @@ def test_a_deadline_missed_after_the_mornings_run_fails_the_day(monitor):
     assert graded(monitor)["t"]["freshness_status"] == "PASS"
     monitor.timer.advance(hours=2)
     recheck(monitor)
-    assert list(read_slas(monitor.ledger)["freshness_status"]) == ["NOT COVERED", "FAIL"]
+    assert list(read_slas(monitor.ledger, date(2026, 1, 1))["freshness_status"]) == ["NOT COVERED", "FAIL"]

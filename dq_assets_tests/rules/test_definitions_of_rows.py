@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dq_assets.app.inputs import load_rules
 from dq_assets.rules.check import Clock
 from dq_assets.scan.views import plan_views
 from dq_assets.settings import load_settings
-from dq_assets_tests.support import rule
+from dq_assets_tests.support import read_rules, rule
 
 Row = namedtuple("Row", "id n k s")
 PERSONAL = ["to ann@example.test.", "4111 1111 1111 1111", "ssn 078-05-1120", "(415) 555-0100"]
@@ -63,7 +62,7 @@ def test_count_query_and_views_all_follow_the_definition(db, table, only):
     options = load_settings()
     db.sql(
         plan_views(
-            table, load_rules(options), options, Clock(datetime.now(UTC), options.timezone), ("silver", "gold")
+            table, read_rules(options), options, Clock(datetime.now(UTC), options.timezone), ("silver", "gold")
         ).sql
     )
 

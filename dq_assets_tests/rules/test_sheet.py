@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dq_assets.app.inputs import load_rules
 from dq_assets.model import Source, Tolerance
 from dq_assets.model.errors import DqError
 from dq_assets.rules import cells, ranges
 from dq_assets.settings import load_settings
 from dq_assets_tests.standins.sheets import Sheets
+from dq_assets_tests.support import read_rules
 
 HEADER = ["source_table", "field_name", "rule_type", "constraint", "threshold", "severity_weight"]
 CLEAN = ",".join(HEADER) + "\norders,amount,null,,0.5%,5\norders,qty,out_of_range,1..9,10,\n"
@@ -34,7 +34,7 @@ def meaning(ruleset):
 def read(tmp_path):
     def read(content, name="rules.csv"):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_rules(load_settings(rules=name))
+        return read_rules(load_settings(rules=name))
 
     return read
 
@@ -111,7 +111,7 @@ def test_a_workbook_with_typed_cells_and_a_sources_tab(tmp_path, read):
         for row in rows:
             tab.append(row)
     book.save(tmp_path / "rules.xlsx")
-    ruleset = load_rules(load_settings(rules="rules.xlsx"))
+    ruleset = read_rules(load_settings(rules="rules.xlsx"))
     assert meaning(ruleset) == MEANING
     assert [each.row for each in ruleset.rules] == [3, 4]
     assert ruleset.sources == (Source("orders", expected_row_floor=1000),)
@@ -129,7 +129,7 @@ def sheets(tmp_path, monkeypatch):
 
 def test_a_google_sheet_reads_like_a_file_even_after_a_passing_fault(sheets):
     sheets.fail("503", route="batch_get")
-    assert meaning(load_rules(load_settings())) == MEANING
+    assert meaning(read_rules(load_settings())) == MEANING
     assert 503 in [request.status for request in sheets.requests]
 
 
@@ -144,7 +144,7 @@ def test_a_google_sheet_reads_like_a_file_even_after_a_passing_fault(sheets):
 )
 def test_google_refusals_are_one_sentence(sheets, flag, words):
     setattr(sheets, flag, False)
-    assert words in load_rules(load_settings()).provenance.faults[0].message
+    assert words in read_rules(load_settings()).provenance.faults[0].message
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,13 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from dq_assets.app.inputs import load_rules
 from dq_assets.model import Tolerance
 from dq_assets.model.errors import DqError
 from dq_assets.rules.sources import all_rules
 from dq_assets.services.sheets.workbook import read_workbook
 from dq_assets.settings import load_settings
 from dq_assets_tests.standins.sheets import Formatted, Sheets, error_cell
-from dq_assets_tests.support import FakeTimer, dq
+from dq_assets_tests.support import FakeTimer, dq, read_rules
 
 HEADER = ["source_table", "field_name", "rule_type", "constraint", "threshold", "filter", "owner"]
 RULES = [HEADER, ["t", "a", "null"]]
@@ -76,20 +75,20 @@ def save(request):
 def test_an_error_cell_breaks_its_rule_unless_it_only_describes_it(save):
     filtered = [["t", "a", "null", None, None, error] for error in ERRORS]
     described = ["t", "a", "blank", "#N/A|-", None, None, "#N/A"]
-    *broken, whole_row, sound = load_rules(save({"Rules": [HEADER, *filtered, ["#REF!"] * 7, described]})).rules
+    *broken, whole_row, sound = read_rules(save({"Rules": [HEADER, *filtered, ["#REF!"] * 7, described]})).rules
     assert ["(filter): The cell holds a broken formula" in each.problem for each in broken] == [True] * len(ERRORS)
     assert "cell A9 (source_table)" in whole_row.problem
     assert (sound.problem, sound.constraint, sound.owner) == ("", "#N/A|-", "")
 
 
 def test_an_error_in_the_header_does_not_drop_its_column(save):
-    [fault] = load_rules(save({"Rules": [[*HEADER[:5], "#REF!"], RULES[1]]})).provenance.faults
+    [fault] = read_rules(save({"Rules": [[*HEADER[:5], "#REF!"], RULES[1]]})).provenance.faults
     assert "cell F1: The cell holds a broken formula" in fault.message
 
 
 def test_an_error_cell_of_a_source_is_reported(save):
     sources = [["source_name", "expected_row_floor", "id_column", "owner"], ["t", "#N/A", "#REF!", "#N/A"], ["#REF!"]]
-    ruleset = load_rules(save({"Rules": RULES, "Sources": sources}))
+    ruleset = read_rules(save({"Rules": RULES, "Sources": sources}))
     broken = {each.field_name for each in all_rules(ruleset, ruleset.sources) if "broken formula" in each.problem}
     assert broken == {"expected_row_floor", "id_column", "source_name"}
     assert ruleset.sources[0].owner == ""
@@ -119,7 +118,7 @@ def test_a_number_keeps_its_percent_sign_and_leading_zeros_and_is_never_rounded(
 
 def test_percent_cells_are_shares(save):
     row = ["t", "day", "volume", Number(0.2, "0%", "20%"), Number(1, "0%", "100%")]
-    [rule] = load_rules(save({"Rules": [HEADER, row]})).rules
+    [rule] = read_rules(save({"Rules": [HEADER, row]})).rules
     assert (rule.constraint, rule.tolerance) == ("20%", Tolerance(Fraction(1), is_share=True))
 
 
@@ -135,7 +134,7 @@ def test_a_merged_cell_holds_for_each_of_its_rows(save):
         ["u", "d", "null"],
     ]
     merges = ["A1:G1", "A2:A3", "B2:B3", "A4:A7", "E4:E5", "F4:F7", "D7:E7"]
-    rules = load_rules(save({"Rules": rows}, {"Rules": merges})).rules
+    rules = read_rules(save({"Rules": rows}, {"Rules": merges})).rules
     assert [(r.row, r.source_table, r.constraint, r.tolerance.amount, r.filter, r.problem) for r in rules] == [
         (4, "t", "", 5, "id > 0", ""),
         (5, "t", "", 5, "id > 0", ""),
@@ -161,7 +160,7 @@ def test_a_formula_gives_its_stored_result_or_says_that_it_has_none():
         for name, content in parts.items():
             text = content.decode().replace('r="F2"', 'r="F2" t="str"').replace('r="F3"', 'r="F3" t="str"')
             file.writestr(name, text.replace("<f>Z2</f>", "<f>Z2</f><v>id &gt; 0_x000D_\nAND true</v>"))
-    stored, empty, missing = load_rules(settings).rules
+    stored, empty, missing = read_rules(settings).rules
     assert (stored.filter, stored.problem, empty.filter, empty.problem) == ("id > 0\r\nAND true", "", "", "")
     assert "no stored result" in missing.problem
 

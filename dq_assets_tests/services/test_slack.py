@@ -1,11 +1,13 @@
 import pytest
 
-from dq_assets.model import Trigger, TriggerType
+from dq_assets.ledger.imports import ImportEvent
+from dq_assets.model import TriggerType
 from dq_assets_tests.support import rule
 
 
-def imported(rows):
-    return Trigger(TriggerType.IMPORT, (("t", rows),))
+def run_import(world, rows, **options):
+    world.ledger.imports.receive(ImportEvent("t", rows, str(world.timer.now())), world.timer.now())
+    world.run(trigger=TriggerType.IMPORT, **options)
 
 
 def test_all_clear_is_said_too(connected):
@@ -39,11 +41,11 @@ def test_the_summary_has_the_counts_the_worst_and_what_changed(connected):
 def test_an_import_that_changes_nothing_replies_in_the_days_thread(connected):
     world = connected
     world.run()
-    world.run(trigger=imported(10))
-    world.run(trigger=imported(0))
-    world.run(trigger=imported(10), a=5)
-    world.run(trigger=imported(10))
-    world.run(hours=24, trigger=imported(10))
+    run_import(world, 10)
+    run_import(world, 0)
+    run_import(world, 10, a=5)
+    run_import(world, 10)
+    run_import(world, 10, hours=24)
     daily = world.slack.messages[0]["ts"]
     assert [each.get("thread_ts") for each in world.slack.messages] == [None, daily, None, None, daily, None]
     assert "brought no rows" in world.slack.text_of(world.slack.messages[2])

@@ -7,9 +7,9 @@ from dq_assets.rules.grid import Workbook
 from dq_assets.settings import Settings
 
 
-def read_workbook(settings: Settings, timer: Timer | None = None) -> Workbook:
+def read_workbook(settings: Settings, timer: Timer) -> Workbook:
     if settings.rules.startswith(("http://", "https://")):
         from dq_assets.services.sheets.tabs import read_google_sheet
 
-        return read_google_sheet(settings, timer or Timer())
+        return read_google_sheet(settings, timer)
     return read_file(local_path(settings.rules), settings.rules_tab, settings.rules_origin)

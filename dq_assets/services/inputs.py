@@ -10,7 +10,6 @@ from dq_assets.model.errors import DqError
 from dq_assets.rules.sheet import parse_rules
 from dq_assets.rules.sources import parse_sources
 from dq_assets.services.sheets.workbook import read_workbook
-from dq_assets.settings import Settings
 
 STALE_AFTER = timedelta(hours=23, minutes=55)
 
@@ -20,7 +19,7 @@ def load_rules(workspace: Workspace) -> Ruleset:
     settings.require("rules")
     place = f"{settings.rules} {settings.rules_tab}"
     try:
-        ruleset = _read_sheet(settings)
+        ruleset = _read_sheet(workspace)
     except DqError as error:
         copy, provenance = _fall_back(RULES, "rules", str(error), place, workspace)
         if copy is None:
@@ -68,8 +67,8 @@ def last_good_sources(workspace: "Workspace") -> SourceList:
     return SourceList(copy.sources, Provenance((SOURCES,) if copy.failing_since else ()))
 
 
-def _read_sheet(settings: Settings) -> Ruleset:
-    workbook = read_workbook(settings)
+def _read_sheet(workspace: Workspace) -> Ruleset:
+    workbook = read_workbook(workspace.settings, workspace.timer)
     rules = parse_rules(workbook.rules)
     try:
         return Ruleset(rules, parse_sources(workbook.sources) if workbook.sources else ())
