@@ -26,6 +26,7 @@ class Resolution(StrEnum):
     FIXED = "fixed"
     RETIRED = "retired"
     BY_PERSON = "by_person"
+    ACCEPTED = "accepted"
 
 
 class Change(StrEnum):
@@ -43,6 +44,12 @@ class Change(StrEnum):
     OVERDUE = "overdue"
     NOTED = "noted"
     LINKED = "linked"
+    BAD_LOAD = "bad_load"
+    """A further bad load joined an incident that was open already."""
+    LOAD_MENDED = "load_mended"
+    """No bad load holds the incident any more, but the table as a whole still fails."""
+    ACCEPTED = "accepted"
+    """Resolved by a person who says that the failing rows are known and will stay."""
     WAITING = "waiting"
     """A check had no rows, or too little history, to decide by."""
 

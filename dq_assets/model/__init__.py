@@ -1,7 +1,9 @@
 """The frozen values that pass between the layers, and the errors, wording and clock that every layer shares."""
 
+from dq_assets.model.causes import Cause
 from dq_assets.model.issues import Issue, RuleMark, ScoredScan
 from dq_assets.model.keys import CHECK_ERROR, DATABASE, RULES, SOURCES, Key, digest, respaced
+from dq_assets.model.loads import Basis, Import, Load
 from dq_assets.model.rules import (
     DEFAULT_WEIGHT,
     Dimension,
@@ -39,11 +41,15 @@ __all__ = [
     "RULES",
     "SAMPLE_SIZE",
     "SOURCES",
+    "Basis",
+    "Cause",
     "Dimension",
     "Fault",
     "History",
+    "Import",
     "Issue",
     "Key",
+    "Load",
     "Measurement",
     "Memory",
     "Provenance",

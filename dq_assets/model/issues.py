@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
+from dq_assets.model.causes import Cause
 from dq_assets.model.keys import Key
+from dq_assets.model.loads import Load
 from dq_assets.model.rules import Severity, Tolerance
 from dq_assets.model.scans import Sample, Scan
 
@@ -46,6 +48,22 @@ class Issue:
     """Empty for a fault or a broken rule, which ends when it is no longer raised."""
     is_limited: bool = False
     """A `row_limit` applied, so only the latest rows were checked."""
+    load: Load | None = None
+    """The latest bad load that holds it or, if there is none, the load since the last check."""
+    load_severity: Severity | None = None
+    """How bad that load is by itself. None unless it is bad."""
+    is_held_only: bool = False
+    """The table as a whole is within its threshold, and only bad loads keep this failing."""
+    keeps_mending: bool = False
+    """Several of its bad loads in a row passed later, as rows do that are completed after they are loaded."""
+    causes: tuple[Cause, ...] = ()
+    """The best first. They hold values read from rows."""
+    accepted_row_count: int = 0
+    parent_table: str = ""
+
+    @property
+    def bad_load(self) -> Load | None:
+        return self.load if self.load and self.load.is_bad else None
 
     @property
     def stops_a_check(self) -> bool:

@@ -87,6 +87,8 @@ class Source:
     timestamp_column: str = ""
     row_limit: int | None = None
     allow_row_security: bool = False
+    shareable_columns: str = ""
+    """As typed: the columns whose values a cause may name outside."""
     last_checked_at: str = ""
     airtable_record_id: str = ""
     problems: tuple[tuple[str, str], ...] = ()

@@ -6,7 +6,9 @@ from datetime import date, datetime
 from enum import StrEnum
 from functools import cached_property
 
+from dq_assets.model.causes import Cause
 from dq_assets.model.keys import CHECK_ERROR, Key, digest, respaced
+from dq_assets.model.loads import Load
 from dq_assets.model.rules import Fault, Rule
 
 SAMPLE_SIZE = 5
@@ -89,6 +91,13 @@ class Measurement:
     """A `row_limit` applied, so only the latest rows were checked."""
     shares_values: bool = False
     """Its rule has `share_values`, and no `pii` rule stands in the way."""
+    load: Load | None = None
+    """The latest bad load that holds the rule or, if there is none, the load since the last check."""
+    causes: tuple[Cause, ...] = ()
+    accepted_row_count: int = 0
+    """Rows that fail, and are not counted as affected because a person accepted them."""
+    parent_table: str = ""
+    """For `referential`, the table that its keys point at."""
 
     @property
     def is_proven(self) -> bool:

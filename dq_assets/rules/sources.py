@@ -20,6 +20,7 @@ LAYOUT = Layout(
         "timestamp_column": (),
         "row_limit": (),
         "allow_row_security": (),
+        "shareable_columns": (),
         "active": (),
     },
     required=("source_name",),
@@ -39,7 +40,9 @@ def parse_sources(grid: Grid) -> tuple[Source, ...]:
 def parse_source(typed: Mapping[str, str], decimal_comma: bool = False) -> Source:
     read_count = partial(cells.read_count, decimal_comma=decimal_comma)
     readers: dict[str, Callable[[str], Any]] = {
-        **dict.fromkeys(("source_name", "owner", "id_column", "timestamp_column", "last_checked_at"), str),
+        **dict.fromkeys(
+            ("source_name", "owner", "id_column", "timestamp_column", "shareable_columns", "last_checked_at"), str
+        ),
         "expected_row_floor": read_count,
         "row_limit": lambda text: read_count(text) or None,
         # Only passed on to webhooks, so a team's own words (High, P1) are no error.

@@ -2,7 +2,7 @@
 
 import json
 
-from dq_assets.defs.health import collect_health
+from dq_assets.app.health import collect_health
 
 
 def collect(world, **later):

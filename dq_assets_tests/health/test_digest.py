@@ -4,8 +4,9 @@ from functools import partial
 import dagster as dg
 import pytest
 
+from dq_assets.app.deliver import Services
+from dq_assets.app.health import post_digest
 from dq_assets.definitions import build_definitions
-from dq_assets.defs.health import post_digest
 from dq_assets.defs.launch import Launcher
 from dq_assets_tests.health.stack import collect, write_dbt
 from dq_assets_tests.standins.airflow import Airflow
@@ -28,7 +29,7 @@ def stack(world):
 
 def morning(world, **later):
     collect(world, **later)
-    return post_digest(world.workspace)
+    return post_digest(Services(world.workspace))
 
 
 def test_one_message_groups_tags_and_names_what_was_not_read_and_nothing_repeats_it(connected, tmp_path):

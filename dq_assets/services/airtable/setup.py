@@ -55,7 +55,7 @@ TABLES: dict[str, dict[str, Spec]] = {
         "source_name": TEXT,
         "expected_row_floor": COUNT,
         "last_checked_at": MOMENT,
-        **dict.fromkeys(("owner", "id_column", "timestamp_column"), TEXT),
+        **dict.fromkeys(("owner", "id_column", "timestamp_column", "shareable_columns"), TEXT),
         **dict.fromkeys(("priority", "row_limit"), COUNT),
         "allow_row_security": TICK,
     },
