@@ -10,8 +10,9 @@ from dq_assets.model import LONGEST_SAMPLE
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import one_line, shorten
 from dq_assets.postgres.connection import cause_of, refuse_stale_replica
+from dq_assets.postgres.dependencies import tables_behind
 from dq_assets.postgres.guard import FreeSql, guard_query
-from dq_assets.postgres.quoting import parsed_only
+from dq_assets.postgres.quoting import count_and_first_sql, parsed_only
 from dq_assets.postgres.session import Interrupted, Session, Snapshot
 from dq_assets.settings import Settings
 
@@ -32,17 +33,22 @@ def looking(settings: Settings) -> Iterator[Session]:
 
 def select_from(session: Session, columns: str, query: FreeSql, limit: int = 1) -> list[tuple[Any, ...]]:
     """`columns` is our own SQL over the query's rows, which it knows as `dq_found`."""
-    sql = f"SELECT {columns} FROM {query.sql} AS dq_found LIMIT {limit}"
-    with session.snapshot(query.tables) as snapshot:
-        _parse(snapshot, sql)
-        return snapshot.query(sql, has_free_sql=True)
+    return _run(session, f"SELECT {columns} FROM {query.sql} AS dq_found LIMIT {limit}", query)
 
 
 def rows_of(session: Session, text: str, limit: int, longest: int = LONGEST_SAMPLE) -> tuple[int, list[str]]:
-    """How many rows a query returns, and the first of them as JSON."""
-    columns = f"count(*) OVER (), left(to_json(dq_found.*)::text, {longest})"
-    found = select_from(session, columns, guard_query(text, session.catalog), limit)
-    return found[0][0] if found else 0, [row for _, row in found]
+    """Returns how many rows a query has, and the first of them as JSON. With a limit of 0, no row is read."""
+    query = guard_query(text, session.catalog)
+    sql = count_and_first_sql(query.sql, f"left(to_json(dq_found.*)::text, {longest})", limit)
+    [(count, first)] = _run(session, f"{sql} LIMIT {limit}", query) or [(0, [])]
+    return count, first
+
+
+def _run(session: Session, sql: str, query: FreeSql) -> list[tuple[Any, ...]]:
+    behind = [each for table in query.tables for each in tables_behind(table, session.catalog)]
+    with session.snapshot([*query.tables, *behind]) as snapshot:
+        _parse(snapshot, sql)
+        return snapshot.query(sql, has_free_sql=True)
 
 
 def _parse(snapshot: Snapshot, sql: str) -> None:

@@ -15,6 +15,8 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 
 OLDEST_VERSION = 14
 CONNECT_TIMEOUT_SECONDS = 10
+# While nothing can tell whether another session waits for our locks, a statement may run only this long.
+LONGEST_UNWATCHED_SECONDS = 8
 
 # PostgreSQL's own texts quote cells, so errors met while reading rows get one of these, by SQLSTATE or its class.
 CAUSES = {
@@ -24,6 +26,7 @@ CAUSES = {
     "22008": "a value is not a valid date or time",
     "22012": "division by zero",
     "22P02": "a value cannot be converted to the type asked for",
+    "25P03": "the server closed the connection, because this process had stopped responding",
     "25006": "it tried to write, and checks are read-only",
     "40001": "the replica cancelled the query to keep up with its primary",
     "42501": "the role lacks a permission, or row-level security would hide rows from it",
@@ -41,8 +44,17 @@ class Unreachable(DqError):
     """The watched database cannot be checked at all."""
 
 
+class Unwatched(psycopg.errors.QueryCanceled):
+    """We cancelled a statement because the lock watcher had no connection."""
+
+
 def cause_of(error: Exception) -> str:
-    """Why a statement failed, with no value from any row. An error of our own says that already."""
+    """Says why a statement failed, without quoting any row. The text of our own errors is safe as it is."""
+    if isinstance(error, Unwatched):
+        return (
+            f"it ran for about {LONGEST_UNWATCHED_SECONDS} seconds with no second connection free to watch for "
+            "sessions that wait for its locks. Allow this role, and its pool, two connections or more"
+        )
     if not isinstance(error, psycopg.Error):
         return str(error)
     if (state := error.sqlstate) is None:
@@ -60,7 +72,7 @@ def connect(settings: Settings) -> Connection:
 
 
 def connect_to(url: SecretStr, setting: str, *, autocommit: bool = True) -> Connection:
-    """No prepared statements and no session state, so that a pooler may stand in between."""
+    """Connects without prepared statements or session state, so that a pooler may stand in between."""
     options = {"connect_timeout": CONNECT_TIMEOUT_SECONDS, "keepalives_idle": 60, **parse_url(url, setting)}
     options |= {"client_encoding": "UTF8", "fallback_application_name": "dq-assets"}
     try:
@@ -70,8 +82,18 @@ def connect_to(url: SecretStr, setting: str, *, autocommit: bool = True) -> Conn
         raise Unreachable(f"Cannot connect to the database in {setting}: {reason.rstrip('.')}.") from None
 
 
+def last_rows(connection: Connection, sql: str) -> list[tuple[Any, ...]]:
+    """Runs several statements in one round trip, and returns the rows of the last one that is a query."""
+    cursor, rows = connection.execute(sql), []
+    while True:
+        if cursor.description is not None:
+            rows = cursor.fetchall()
+        if not cursor.nextset():
+            return rows
+
+
 def parse_url(url: SecretStr, setting: str) -> dict[str, Any]:
-    """Anything that libpq takes, and SQLAlchemy's `postgresql+driver://` too."""
+    """Accepts anything that libpq does, and SQLAlchemy's `postgresql+driver://` too."""
     try:
         given = conninfo_to_dict(re.sub(r"^(postgres(?:ql)?)\+\w+:", r"\1:", url.get_secret_value()))
     except psycopg.Error:

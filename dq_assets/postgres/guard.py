@@ -1,10 +1,12 @@
-"""The guard on SQL typed into the sheet. The read-only transaction and the role stand behind it."""
+"""Refuses SQL from the sheet that could do more than read. The read-only transaction and the role back this up."""
 
 from dataclasses import dataclass, replace
 
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import quoted
 from dq_assets.postgres.catalog import Catalog
+from dq_assets.postgres.clock import with_clock
+from dq_assets.postgres.dependencies import tables_read
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.postgres.tokens import Token, join, tokenize
 
@@ -15,7 +17,6 @@ MISLABELLED = frozenset(
     {"crosstab", "crosstab2", "crosstab3", "crosstab4", "connectby", "xpath_table"}
     | {"txid_current", "pg_current_xact_id"}
 )
-CLOCK_WORDS = {"current_timestamp": "timestamptz", "current_date": "date", "localtimestamp": "timestamp"}
 QUERY_WORDS = ("select", "with", "values", "table")
 TYPOGRAPHIC_QUOTES = "‘’“”"
 
@@ -24,9 +25,9 @@ TYPOGRAPHIC_QUOTES = "‘’“”"
 class FreeSql:
     sql: str
     columns: tuple[Column, ...]
-    """Those of the rule's own table that it names."""
+    """The columns of the rule's own table that the SQL names."""
     tables: tuple[Table, ...]
-    """Those that it reads in subqueries."""
+    """The tables and views that its queries and functions read, and the tables behind those views."""
     names: frozenset[str]
 
 
@@ -35,7 +36,7 @@ def guard_condition(text: str, table: Table, catalog: Catalog, now: str | None =
     tokens = _statement(text)
     if tokens and tokens[0].kind == "word" and tokens[0].name == "where":
         tokens.pop(0)
-    return _guard(tokens, table, catalog, now)
+    return _guard(tokens, table, catalog, now, is_condition=True)
 
 
 def guard_select(text: str, table: Table, catalog: Catalog, now: str | None, *, bare_name: bool) -> FreeSql:
@@ -54,7 +55,7 @@ def guard_query(text: str, catalog: Catalog) -> FreeSql:
 
 
 def split_queries(text: str) -> list[str]:
-    """At each semicolon, and at each `vs` that a query follows."""
+    """Splits text at each semicolon, and at each `vs` that a query follows."""
     tokens = list(tokenize(text))
     queries: list[list[Token]] = [[]]
     for index, token in enumerate(tokens):
@@ -81,14 +82,17 @@ def _statement(text: str) -> list[Token]:
     return tokens[:-1] if tokens and tokens[-1].text == ";" else tokens
 
 
-def _guard(tokens: list[Token], table: Table | None, catalog: Catalog, now: str | None) -> FreeSql:
+def _guard(
+    tokens: list[Token], table: Table | None, catalog: Catalog, now: str | None, *, is_condition: bool = False
+) -> FreeSql:
     _refuse_bad_shape(tokens)
     _refuse_volatile_functions(tokens, catalog)
     names = dict.fromkeys(token.name for token in tokens if token.name)
+    sql = f"({join(tokens)})"
     return FreeSql(
-        sql=f"({join(_with_clock(tokens, now) if now else tokens)})",
+        sql=with_clock(sql, now) if now else sql,
         columns=tuple(table.by_name[name] for name in names if table and name in table.by_name),
-        tables=_tables_read(tokens, catalog),
+        tables=tables_read(f"SELECT {sql} FROM {table.sql}" if table and is_condition else sql, names, catalog),
         names=frozenset(names),
     )
 
@@ -124,25 +128,3 @@ def _refuse_volatile_functions(tokens: list[Token], catalog: Catalog) -> None:
                 f"The function {quoted(name)} could change something, and a rule may only look. "
                 "If it is your own and only reads, declare it STABLE."
             )
-
-
-def _with_clock(tokens: list[Token], now: str) -> list[Token]:
-    clocked: list[Token] = []
-    for token in tokens:
-        if token.kind == "word" and token.name in CLOCK_WORDS:
-            token = replace(token, text=f"({now})::{CLOCK_WORDS[token.name]}")
-        clocked.append(token)
-        if [each.name or each.text for each in clocked[-3:]] == ["now", "(", ")"]:
-            clocked[-3:] = [replace(clocked[-3], text=f"({now})")]
-    return clocked
-
-
-def _tables_read(tokens: list[Token], catalog: Catalog) -> tuple[Table, ...]:
-    found = []
-    for index, token in enumerate(tokens):
-        if token.name in ("from", "join", "table"):
-            following = [each.name or each.text for each in tokens[index + 1 : index + 4]]
-            name = "".join(following if following[1:2] == ["."] else following[:1])
-            if catalog.find(name):
-                found.append(catalog.table(name))
-    return tuple(found)

@@ -1,9 +1,10 @@
-"""Further connections that take jobs off the first. One that cannot connect, or is late, is never waited for."""
+"""Extra connections that share a scan's jobs. The scan never waits for one that is slow to connect, or cannot."""
 
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
@@ -16,30 +17,50 @@ T = TypeVar("T")
 CLOSING_SECONDS = 1
 
 
+def start_thread(target: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=target, daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:
+        # This is how Python reports that there is no room for the thread's stack.
+        raise MemoryError from None
+    return thread
+
+
+@dataclass(frozen=True)
+class Task:
+    may_start: Callable[[], bool]
+    """Asked before the helper connects or runs anything. It may block."""
+    run: Callable[[Connection], None]
+
+
 class Helper:
-    """A thread that owns a connection."""
+    """A thread with a connection of its own, which it opens for its first task."""
 
     def __init__(self, settings: Settings) -> None:
-        self._errands: SimpleQueue[Callable[[Connection], None] | None] = SimpleQueue()
-        self._thread = threading.Thread(target=self._serve, args=[settings], daemon=True)
-        self._thread.start()
+        self._tasks: SimpleQueue[Task | None] = SimpleQueue()
+        self._thread = start_thread(lambda: self._serve(settings))
 
-    def send(self, errand: Callable[[Connection], None]) -> None:
+    def submit(self, task: Task) -> None:
         if self._thread.is_alive():
-            self._errands.put(errand)
+            self._tasks.put(task)
 
     def close(self) -> None:
-        self._errands.put(None)
+        self._tasks.put(None)
         self._thread.join(CLOSING_SECONDS)
 
     def _serve(self, settings: Settings) -> None:
-        with suppress(Unreachable), connect(settings) as connection:
-            while not connection.closed and (errand := self._errands.get()):
-                errand(connection)
+        # A job's error reaches the scan through `Jobs`. Any other only means that the scan goes on without this helper.
+        with suppress(Unreachable, MemoryError), ExitStack() as stack:
+            connection = None
+            while not (connection and connection.closed) and (task := self._tasks.get()):
+                if task.may_start():
+                    connection = connection or stack.enter_context(closing(connect(settings)))
+                    task.run(connection)
 
 
 class Jobs(Generic[Worker, T]):
-    """Handed out in order to whoever asks. The first that fails stops those that have not begun."""
+    """A queue of jobs that several threads work on. After a job fails, no further one is started."""
 
     def __init__(self, jobs: Sequence[Callable[[Worker], T]]) -> None:
         self.waiting = deque(enumerate(jobs))

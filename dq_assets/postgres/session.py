@@ -2,19 +2,31 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeVar
 from weakref import WeakSet
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
 from dq_assets.postgres.catalog import Catalog
-from dq_assets.postgres.connection import Connection, cause_of, connect
-from dq_assets.postgres.helpers import Helper, Jobs
-from dq_assets.postgres.lookout import Alarm, Lookout
+from dq_assets.postgres.clock import instant_sql, with_clock
+from dq_assets.postgres.connection import Connection, Unwatched, cause_of, connect, last_rows
+from dq_assets.postgres.helpers import Helper, Jobs, Task
+from dq_assets.postgres.lock_watcher import (
+    IS_ITSELF_BLOCKING,
+    LIMIT_SILENCE,
+    OVERDUE_SECONDS,
+    SILENCE_SECONDS,
+    LockWatcher,
+    Watch,
+)
+from dq_assets.postgres.locking import LOCKS_TO_PLAN, lock_by_reading, lock_sql, state_sql
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Table
 from dq_assets.settings import Settings
@@ -22,61 +34,82 @@ from dq_assets.settings import Settings
 T = TypeVar("T")
 
 WORK_MEM = "64MB"
+BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+NO_WORKERS = "max_parallel_workers_per_gather = 0"
+CHECK_CLIENT = "client_connection_check_interval"
+# By default the whole server has room for 6,400 locks. Tables that need more than this are read by one process.
+MOST_LOCKS_TO_REPEAT = 500
+ATTEMPTS_TO_LOCK = 3
+CANCEL_SECONDS = 2
 _KEEPING_MEMORY: WeakSet[Connection] = WeakSet()
 
 
 class Interrupted(Exception):
-    """The snapshot was lost for a reason that a new one may not meet. The text says which."""
+    """The snapshot was lost, and a new one may succeed. The text says why."""
 
 
-class InTheWay(Interrupted):
+class GaveWay(Interrupted):
     def __init__(self) -> None:
         super().__init__("other sessions kept needing an exclusive lock on it")
+
+
+class TableChanged(Interrupted):
+    def __init__(self) -> None:
+        super().__init__("a table was being replaced or altered")
 
 
 class Session:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.connection = connect(settings)
-        self._lookout = Lookout(settings)
+        self._lock_watcher = LockWatcher(settings)
         self._helpers: list[Helper] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._close()
-
-    def _close(self) -> None:
         self.connection.close()
-        self._lookout.close()
+        self._close_other_connections()
+
+    def _close_other_connections(self) -> None:
+        self._lock_watcher.close()
         while self._helpers:
             self._helpers.pop().close()
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
-        return self.connection.execute(sql).fetchall()
+        return last_rows(self.connection, sql)
 
     @cached_property
     def catalog(self) -> Catalog:
         return Catalog(self.query)
 
-    def start_over(self) -> None:
-        """After an interruption the connection may be dead, and the tables may have changed."""
-        self._close()
-        self.connection = connect(self.settings)
+    def forget_catalog(self) -> None:
         self.__dict__.pop("catalog", None)
+
+    def start_over(self) -> None:
+        """Recovers from an interruption, after which connections may be dead and tables may have changed."""
+        self._close_other_connections()
+        self._lock_watcher = LockWatcher(self.settings)
+        self.forget_catalog()
+        if self.connection.info.transaction_status is not TransactionStatus.IDLE:
+            self.connection.close()
+            self.connection = connect(self.settings)
 
     @contextmanager
     def snapshot(
         self, tables: Iterable[Table], *, allow_row_security: bool = False, alone: bool = False
     ) -> Iterator["Snapshot"]:
-        """`alone` keeps it to one connection."""
+        """Locks the tables and takes a snapshot. With `alone`, no helper connection shares it."""
         name = f"dq-assets {os.urandom(6).hex()}"
         options = {
             "application_name": name,
             "statement_timeout": f"{self.settings.statement_timeout_seconds * 1000:.0f}",
             "lock_timeout": f"{self.settings.lock_timeout_seconds * 1000:.0f}",
-            "row_security": "on" if allow_row_security else "off",
+            # This drops a frozen client to which the server is still trying to send rows.
+            "tcp_user_timeout": f"{SILENCE_SECONDS}s",
+            **({CHECK_CLIENT: "1s"} if self._can_check_client else {}),
+            "row_security": "on",
             "TimeZone": self.settings.timezone.key,
             "DateStyle": "ISO",
             "standard_conforming_strings": "on",
@@ -84,63 +117,65 @@ class Session:
             "jit": "off",
             "work_mem": WORK_MEM,
         }
-        with self._lookout.watching(name) as alarm:
-            terms = Terms(
-                tuple(f"SET LOCAL {option} = {literal(value)}" for option, value in options.items()),
-                tuple(sorted({table.sql for table in tables if table.can_be_locked})),
+        with self._lock_watcher.watching(name) as watch:
+            shared = SharedState(
+                [LIMIT_SILENCE, *(f"SET LOCAL {option} = {literal(value)}" for option, value in options.items())],
+                [f"SET LOCAL row_security = {allow_row_security}", "SAVEPOINT statement"],
+                sorted({table.sql: table for table in tables}.values(), key=lambda table: table.sql),
                 self.settings.statement_timeout_seconds,
-                alarm,
+                watch,
             )
-            with _transaction(self.connection, terms, list if alone else self._hire) as snapshot:
-                yield snapshot
+            snapshot = Snapshot(self.connection, shared, list if alone else self._start_helpers)
+            try:
+                with snapshot.transaction():
+                    yield snapshot
+            except TableChanged:
+                self.forget_catalog()
+                raise
 
-    def _hire(self) -> list[Helper]:
-        # Where connections are scarce, giving way matters more than speed.
-        if not self._helpers and self.settings.scan_connections > 1 and self._lookout.connect():
-            self._helpers = [Helper(self.settings) for _ in range(self.settings.scan_connections - 1)]
+    @cached_property
+    def _can_check_client(self) -> bool:
+        """Whether the server can notice in mid-statement that we are gone. On Windows, for one, it cannot."""
+        try:
+            self.query(f"SELECT set_config('{CHECK_CLIENT}', '1s', true)")
+        except psycopg.errors.InvalidParameterValue:
+            return False
+        return True
+
+    def _start_helpers(self) -> list[Helper]:
+        while len(self._helpers) < self.settings.scan_connections - 1:
+            self._helpers.append(Helper(self.settings))
         return self._helpers
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What holds on every connection that reads one snapshot."""
+@dataclass
+class SharedState:
+    """What all the connections that read one snapshot have in common."""
 
-    settings_sql: tuple[str, ...]
-    locked: tuple[str, ...]
-    longest_seconds: float
-    alarm: Alarm
-
-
-@contextmanager
-def _transaction(
-    connection: Connection, terms: Terms, hire: Callable[[], list[Helper]], exported: str | None = None
-) -> Iterator["Snapshot"]:
-    statements = ["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", *terms.settings_sql]
-    # SET and LOCK take no snapshot. One taken before the lock would see a reloaded table as empty.
-    if terms.locked:
-        # A helper could only wait behind someone who is waiting for us.
-        statements.append(f"LOCK TABLE {', '.join(terms.locked)} IN ACCESS SHARE MODE{' NOWAIT' if exported else ''}")
-    if exported:
-        statements.append(f"SET TRANSACTION SNAPSHOT {literal(exported)}")
-    snapshot = Snapshot(connection, terms, hire)
-    try:
-        with terms.alarm.covering(connection):
-            snapshot.execute("; ".join([*statements, "SAVEPOINT statement"]))
-            yield snapshot
-    finally:
-        with suppress(psycopg.Error):
-            connection.rollback()
+    before_locking: Sequence[str]
+    after_locking: Sequence[str]
+    tables: Sequence[Table]
+    timeout_seconds: float
+    watch: Watch
+    now_sql: str = "now()"
+    has_many_locks: bool = False
+    too_slow: dict[str, psycopg.Error] = field(default_factory=dict)
 
 
 class Snapshot:
-    """Runs statements that all see the same rows. One that fails leaves the snapshot usable."""
+    """Runs statements that all see the same rows and the same time. One that fails leaves the snapshot usable."""
 
-    def __init__(self, connection: Connection, terms: Terms, hire: Callable[[], list[Helper]]) -> None:
+    def __init__(self, connection: Connection, shared: SharedState, helpers: Callable[[], list[Helper]]) -> None:
         self._connection = connection
-        self._terms = terms
-        self._hire = hire
+        self._shared = shared
+        self._watch = shared.watch
+        self._helpers = helpers
         self._is_superuser = connection.info.parameter_status("is_superuser") != "off"
         self._preamble_in_force: list[str] | None = None
+        self._in_use = threading.RLock()
+        self._cancelling = threading.Lock()
+        self._is_open = self._is_running = self._was_cancelled = False
+        self._last_used = time.monotonic()
 
     def query(
         self,
@@ -153,56 +188,128 @@ class Snapshot:
         binary: bool = False,
     ) -> list[tuple[Any, ...]]:
         """`seconds` can shorten the statement timeout. `in_order` reads rows as they are stored, in one process."""
-        options = ["max_parallel_workers_per_gather = 0"] if in_order else []
-        if seconds and seconds < self._terms.longest_seconds:
+        if error := self.known_timeout(sql):
+            raise error
+        options = [NO_WORKERS] if in_order else []
+        if seconds and seconds < self._shared.timeout_seconds:
             options.append(f"statement_timeout = {math.ceil(seconds * 1000)}")
         with self._statement(has_free_sql, joins, *options):
-            return self._connection.execute(sql, binary=binary).fetchall()
+            return self._connection.execute(with_clock(sql, self._shared.now_sql), binary=binary).fetchall()
 
-    def stream(self, sql: str, *, has_free_sql: bool = False, joins: bool = False) -> Iterator[list[str | None]]:
-        """Streams a query's rows as text, in constant memory."""
-        with self._statement(has_free_sql, joins), self._connection.cursor().copy(f"COPY ({sql}) TO STDOUT") as copy:
+    def stream(
+        self, sql: str, *, has_free_sql: bool = False, joins: bool = False
+    ) -> Generator[list[str | None], None, None]:
+        """Streams a query's rows as text, in constant memory. The server drops a caller that stops reading."""
+        statement = f"COPY ({with_clock(sql, self._shared.now_sql)}) TO STDOUT"
+        with self._statement(has_free_sql, joins), self._connection.cursor().copy(statement) as copy:
             yield from map(list, copy.rows())
 
-    def execute(self, sql: str) -> psycopg.Cursor[tuple[Any, ...]]:
-        self._preamble_in_force = None
-        with self._interruptions():
-            return self._connection.execute(sql)
+    def remember_timeout(self, fragment: str, error: psycopg.Error) -> None:
+        """Makes every later query that contains this SQL fail at once, so that it does not spend the timeout again."""
+        self._shared.too_slow[fragment] = error
 
-    def hold(self, table: Table) -> None:
-        """Keeps a materialized view, which LOCK refuses, from being refreshed between two statements."""
-        self.execute(f"ROLLBACK TO statement; SELECT FROM {table.sql} LIMIT 0; RELEASE statement; SAVEPOINT statement")
+    def known_timeout(self, sql: str) -> psycopg.Error | None:
+        return next((error for fragment, error in self._shared.too_slow.copy().items() if fragment in sql), None)
 
     def keep_memory(self) -> None:
-        """Saves a seventh of a slice's time: once glibc has freed a block of 31 MB, it reuses the smaller ones."""
+        """Has the server process free one block of 31 MB, after which glibc reuses smaller blocks.
+
+        That saves a seventh of the time of each slice.
+        """
         if self._connection not in _KEEPING_MEMORY:
             self.query("SELECT octet_length(repeat(lpad(current_user, 1000), 31000))")
             _KEEPING_MEMORY.add(self._connection)
 
     def share(self, jobs: Sequence[Callable[["Snapshot"], T]]) -> list[T]:
-        """Runs jobs on as many connections as it may and can have, all on this snapshot."""
-        shared = Jobs(jobs)
+        """Runs jobs on this connection and on any helpers that can join its snapshot. Results keep the jobs' order."""
+        queue = Jobs(jobs)
 
         def assist(connection: Connection) -> None:
-            if shared.waiting:
-                with (
-                    suppress(psycopg.Error, Interrupted),
-                    _transaction(connection, self._terms, list, exported) as twin,
-                ):
-                    shared.work(twin)
+            snapshot = Snapshot(connection, self._shared, list)
+            with suppress(psycopg.Error, Interrupted), snapshot.transaction(exported):
+                queue.work(snapshot)
 
-        if len(jobs) > 1 and (helpers := self._hire()) and (exported := self._exported):
+        may_share = len(jobs) > 1 and not self._shared.has_many_locks
+        if may_share and (helpers := self._helpers()) and (exported := self._exported):
             for helper in helpers[: len(jobs) - 1]:
-                helper.send(assist)
+                helper.submit(Task(lambda: self._watch.admits_helpers() and bool(queue.waiting), assist))
         try:
-            shared.work(self)
-            return shared.results()
+            queue.work(self)
+            return queue.results()
         except BaseException as error:
-            shared.waiting.clear()
+            queue.waiting.clear()
             if not isinstance(error, Exception):
                 # Ctrl-C reaches only this thread's statement.
-                self._terms.alarm.sound()
+                self._watch.must_stop = True
+                self._watch.cancel_statements()
             raise
+
+    @contextmanager
+    def transaction(self, exported: str | None = None) -> Iterator[None]:
+        """Takes a new snapshot, or joins the one that was exported under this name."""
+        try:
+            with self._watch.covering(self):
+                with self._in_use:
+                    if exported:
+                        self._join(exported)
+                    else:
+                        self._begin()
+                    self._is_open = True
+                yield
+        finally:
+            with self._in_use, suppress(psycopg.Error):
+                self._is_open = False
+                if self._connection.info.transaction_status is TransactionStatus.ACTIVE:
+                    # A signal's handler raised in mid-statement, and the server is still running it.
+                    self._connection.cancel_safe(timeout=CANCEL_SECONDS)
+                    self._connection.close()
+                self._connection.rollback()
+
+    def cancel(self) -> None:
+        """Cancels the running statement, if there is one. Called from other threads."""
+        with self._cancelling, suppress(psycopg.Error):
+            if self._is_running:
+                self._was_cancelled = True
+                self._connection.cancel_safe(timeout=CANCEL_SECONDS)
+
+    def tend(self) -> None:
+        """Looks after the connection while its own thread is busy in Python. Called from another thread."""
+        if not self._in_use.acquire(blocking=False):
+            return
+        try:
+            with suppress(psycopg.Error):
+                if self._is_open and self._watch.must_stop:
+                    self._connection.rollback()
+                elif self._is_open and time.monotonic() - self._last_used > OVERDUE_SECONDS:
+                    # Any statement also shows the server that this client is not frozen.
+                    self._poll_for_waiters()
+        finally:
+            self._in_use.release()
+
+    def _begin(self) -> None:
+        shared = self._shared
+        opening = [BEGIN, *shared.before_locking, *lock_sql(shared.tables, wait=True), state_sql(shared.tables)]
+        unlocked = [table for table in shared.tables if not table.can_be_locked]
+        for _ in range(ATTEMPTS_TO_LOCK):
+            [(now, is_as_planned, has_children)] = self._execute(*opening, *([] if unlocked else shared.after_locking))
+            if not is_as_planned:
+                break
+            if lock_by_reading(unlocked, self._execute) and (
+                not unlocked or self._execute(state_sql(unlocked), *shared.after_locking)[0][1]
+            ):
+                # PostgreSQL's now() is older than the snapshot, so rows stamped in between would lie in its future.
+                shared.now_sql = instant_sql(now)
+                shared.has_many_locks = has_children and self._execute(LOCKS_TO_PLAN)[0][0] > MOST_LOCKS_TO_REPEAT
+                return
+            self._execute("ROLLBACK")
+        raise TableChanged
+
+    def _join(self, exported: str) -> None:
+        shared = self._shared
+        # A helper could only have to wait behind a session that is waiting for the first connection.
+        locking = lock_sql(shared.tables, wait=False)
+        joining = f"SET TRANSACTION SNAPSHOT {literal(exported)}"
+        self._execute(BEGIN, *shared.before_locking, *locking, joining, *shared.after_locking)
 
     @cached_property
     def _exported(self) -> str | None:
@@ -210,39 +317,77 @@ class Snapshot:
         if not self.query(f"SELECT has_function_privilege('{export}', 'EXECUTE')")[0][0]:
             return None
         try:
-            # It is refused inside a savepoint.
-            cursor = self.execute(f"ROLLBACK TO statement; RELEASE statement; SELECT {export}; SAVEPOINT statement")
+            # PostgreSQL refuses to export a snapshot inside a savepoint.
+            [(name,)] = self._execute(f"ROLLBACK TO statement; RELEASE statement; SELECT {export}; SAVEPOINT statement")
         except psycopg.Error as error:
             raise Interrupted(cause_of(error)) from None
-        cursor.nextset()
-        cursor.nextset()
-        return str(cursor.fetchall()[0][0])
+        return str(name)
+
+    def _execute(self, *statements: str) -> list[tuple[Any, ...]]:
+        with self._in_use, self._running():
+            self._preamble_in_force = None
+            return last_rows(self._connection, "; ".join(statements))
+
+    def _poll_for_waiters(self) -> None:
+        self._preamble_in_force = None
+        [(is_blocking,)] = last_rows(self._connection, f"ROLLBACK TO statement; {IS_ITSELF_BLOCKING}")
+        self._last_used = time.monotonic()
+        self._watch.record_poll(is_blocking=is_blocking)
 
     @contextmanager
     def _statement(self, has_free_sql: bool, joins: bool, *options: str) -> Iterator[None]:
         preamble = ["ROLLBACK TO statement", *(f"SET LOCAL {option}" for option in options)]
+        if self._shared.has_many_locks:
+            preamble.append(f"SET LOCAL {NO_WORKERS}")
         if has_free_sql and self._is_superuser:
             preamble.append("SET LOCAL ROLE pg_read_all_data")
         if joins:
             # A table that was just loaded has no statistics, and a nested loop chosen on a guess never ends.
             preamble.append("SET LOCAL enable_nestloop = off")
-        if preamble != self._preamble_in_force:
-            self.execute("; ".join(preamble))
-        self._preamble_in_force = None
-        with self._interruptions():
-            yield
-        # Free SQL may call a function that changes a setting.
-        self._preamble_in_force = None if has_free_sql else preamble
+        with self._in_use:
+            if self._watch.unwatched_seconds > OVERDUE_SECONDS:
+                with self._interruptions():
+                    self._poll_for_waiters()
+            if preamble != self._preamble_in_force:
+                self._execute(*preamble)
+            self._preamble_in_force = None
+            with self._running():
+                yield
+            # Free SQL may call a function that changes a setting.
+            self._preamble_in_force = None if has_free_sql else preamble
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        """Lets other threads cancel what runs inside, and tells their reasons apart from a statement timeout."""
+        try:
+            with self._interruptions():
+                self._is_running, self._was_cancelled = True, False
+                try:
+                    yield
+                finally:
+                    # Waits for a cancellation that is under way, which must not hit the next statement.
+                    with self._cancelling:
+                        self._is_running, self._last_used = False, time.monotonic()
+        except psycopg.errors.QueryCanceled:
+            if not self._was_cancelled:
+                raise
+            if self._is_open:
+                with self._interruptions():
+                    self._poll_for_waiters()
+            raise (Unwatched() if self._is_open and not self._watch.must_stop else GaveWay()) from None
 
     @contextmanager
     def _interruptions(self) -> Iterator[None]:
-        if self._terms.alarm.is_raised:
-            raise InTheWay
+        if self._watch.must_stop:
+            raise GaveWay
         try:
             yield
         except psycopg.Error as error:
-            if self._terms.alarm.is_raised:
-                raise InTheWay from None
+            if self._watch.must_stop:
+                raise GaveWay from None
+            # libpq has no code for its own failure to allocate a result, only these words.
+            if error.sqlstate is None and any(words in str(error) for words in ("out of memory", "allocate memory")):
+                raise MemoryError from None
             if self._connection.broken or (error.sqlstate or "").startswith("40"):
                 raise Interrupted(cause_of(error)) from None
             raise

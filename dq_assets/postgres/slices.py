@@ -27,7 +27,7 @@ class Slice:
     sql: str
     """The condition that its rows meet."""
     blocks: range | None = None
-    """Where they are, if that is in one table."""
+    """The blocks that hold its rows, or None if it spans several partitions."""
 
 
 WHOLE = (Slice("true"),)
@@ -35,16 +35,16 @@ WHOLE = (Slice("true"),)
 
 @dataclass(frozen=True)
 class Extent:
-    """How a table is stored, with its partitions or heirs. A range of blocks takes in that range of each."""
+    """The size of a table and of its partitions or inheriting tables, which are its members."""
 
     blocks: int
-    """In all, values stored out of line included."""
+    """The blocks of all members, including those of values stored out of line."""
     longest: int
     """The blocks of the longest member."""
     members: int
 
     def slices(self, at_least: int = 1) -> Sequence[Slice]:
-        """Every row is in exactly one. The last has no end, so a wrong size loses no row."""
+        """Every row is in exactly one slice. The last slice has no end, so a wrong size loses no row."""
         step = max(math.ceil(self.longest / max(self.blocks / SLICE_BLOCKS, at_least)), 1)
         slices = []
         for start in range(0, self.longest, step):
@@ -55,14 +55,12 @@ class Extent:
 
 
 def extent_of(table: Table, snapshot: Snapshot) -> Extent | None:
-    """None unless every row has an address in a heap."""
+    """Returns None for what cannot be read by ranges of blocks, such as a view or a foreign table."""
     if not table.has_addresses:
         return None
-    if not table.can_be_locked:
-        snapshot.hold(table)
     itself = f"{literal(table.sql)}::regclass"
     members = snapshot.query(SIZES.format(which=itself))
-    if any(has_heirs for *_, has_heirs in members):
+    if any(has_children for *_, has_children in members):
         members = snapshot.query(SIZES.format(which=FAMILY.format(table=itself)))
     if not members:
         return None

@@ -10,15 +10,20 @@ from dq_assets.model.errors import DqError
 LONGEST_NAME_BYTES = 63
 # Anything outside ASCII is a letter. As a range up to U+10FFFF it would take ten milliseconds to compile.
 LETTER = r"(?:[A-Za-z_]|[^\x00-\x7f])"
+STRING = (
+    r"""[eE]'(?:[^'\\]|\\.|'')*+'|'(?:[^']|'')*+'"""
+    rf"|(?P<tag>\$(?:{LETTER}(?:{LETTER}|[0-9])*)?\$).*?(?P=tag)"
+)
+QUOTED = r'"(?:[^"]|"")++"'
+WORD = rf"{LETTER}(?:{LETTER}|[0-9$])*"
 TOKEN = re.compile(
     rf"""(?P<space>[ \t\n\r\f\v]+|--[^\n\r]*)
       | (?P<comment>/\*)
       | (?P<unicode>[uU]&["'])
-      | (?P<string>[eE]'(?:[^'\\]|\\.|'')*+'|'(?:[^']|'')*+'
-                  |(?P<tag>\$(?:{LETTER}(?:{LETTER}|[0-9])*)?\$).*?(?P=tag))
-      | (?P<quoted>"(?:[^"]|"")++")
+      | (?P<string>{STRING})
+      | (?P<quoted>{QUOTED})
       | (?P<unclosed>[eE]?'|["$])
-      | (?P<word>{LETTER}(?:{LETTER}|[0-9$])*)
+      | (?P<word>{WORD})
       | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?+(?!{LETTER}))
       | (?P<junk>[0-9])
       | (?P<symbol>.)""",
@@ -48,7 +53,7 @@ class Token:
 
 
 def tokenize(sql: str) -> Iterator[Token]:
-    """Comments are dropped."""
+    """Yields the tokens, leaving out spaces and comments."""
     position, follows_space = 0, False
     while match := TOKEN.match(sql, position):
         kind, position = str(match.lastgroup), match.end()
@@ -73,5 +78,5 @@ def _end_of_comment(sql: str, position: int) -> int:
 
 
 def join(tokens: list[Token]) -> str:
-    """On one line, because across a line break PostgreSQL joins two strings and reads the second like the first."""
+    """Writes tokens on one line. Across a line break, PostgreSQL would extend an E'' string with the next string."""
     return "".join(" " * token.follows_space + token.text for token in tokens).strip()

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from dq_assets.model import Dimension, Memory, Rule, Sample
 from dq_assets.model.errors import CellError, DqError
 from dq_assets.postgres.catalog import Catalog
+from dq_assets.postgres.dependencies import tables_behind
 from dq_assets.postgres.guard import FreeSql, guard_condition, guard_select
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Table
@@ -21,7 +22,7 @@ class Clock:
     now: datetime
     timezone: ZoneInfo
     is_pinned: bool = False
-    """Set by `--as-of`. Otherwise the SQL says `now()`, and stays true when it is pasted later."""
+    """Set by `--as-of`. Otherwise the SQL says `now()`, which a scan reads as the time of its snapshot."""
 
     @property
     def now_sql(self) -> str:
@@ -48,7 +49,7 @@ class RowCheck:
     judged: str
     """The rows that the rule has an opinion on. Empty for all, and never NULL."""
     broken: str
-    """Among those, the affected."""
+    """The rows, among those judged, that break the rule."""
     shown: tuple[Column, ...]
     joins: bool = False
     """It compares with other rows, which PostgreSQL does well only in a WHERE clause of its own."""
@@ -91,7 +92,7 @@ class Evidence:
 
     query: SnapshotQuery
     rows: int
-    """In the whole table."""
+    """The number of rows in the whole table."""
     memory: Memory
 
 
@@ -102,7 +103,7 @@ class TableCheck:
     description: str
     judge: Callable[[Evidence], Judgement]
     queries: tuple[str, ...] = ()
-    """To try without rows after a failure, for PostgreSQL's own account of what is wrong with them."""
+    """After a failure these are parsed without being run, so that PostgreSQL's error can quote no row."""
 
 
 Check = RowCheck | TableCheck
@@ -119,8 +120,12 @@ class Target:
     field_name: str = ""
     """In the catalog's spelling, once it is resolved."""
     other_tables: list[Table] = field(default_factory=list)
+    """Everything that the rule reads, directly or through views and functions. It may include `table` itself."""
     has_free_sql: bool = False
     has_subquery: bool = False
+
+    def __post_init__(self) -> None:
+        self.other_tables += tables_behind(self.table, self.catalog)
 
     def columns(self) -> tuple[Column, ...]:
         with cell("field_name"):
@@ -137,14 +142,14 @@ class Target:
         return columns[0]
 
     def label(self) -> None:
-        """For a type whose field is a free label. One that names columns is spelled as they are."""
+        """Takes the field as a free label. If it names columns, it gets their spelling."""
         try:
             self.columns()
         except DqError:
             self.field_name = " ".join(self.rule.field_name.split())
 
     def refuse_constraint(self) -> None:
-        """For a type that takes none: text here means that the analyst expects something that will not happen."""
+        """Raises if the rule has a constraint, for a type that would otherwise ignore it."""
         if self.rule.constraint:
             raise CellError("constraint", f"A {self.rule.rule_type} rule takes no constraint. Leave it blank.")
 
@@ -154,16 +159,16 @@ class Target:
 
     def other_table(self, typed: str) -> Table:
         table = self.catalog.table(typed)
-        self.other_tables.append(table)
+        self.other_tables += [table, *tables_behind(table, self.catalog)]
         return table
 
     def condition(self, text: str) -> FreeSql:
-        return self._noted(guard_condition(text, self.table, self.catalog, self.clock.pinned_sql))
+        return self._record(guard_condition(text, self.table, self.catalog, self.clock.pinned_sql))
 
     def selects(self, *texts: str) -> tuple[str, ...]:
         """Queries as SQL. Wherever they read the rule's table, they see only the rows that its filter keeps."""
         queries = [
-            self._noted(
+            self._record(
                 guard_select(text, self.table, self.catalog, self.clock.pinned_sql, bare_name=bool(self.filter))
             )
             for text in texts
@@ -173,7 +178,7 @@ class Target:
         narrowed = f"WITH {self.table.alias} AS (SELECT * FROM {self.filtered_table}) " if self.filter else ""
         return tuple(f"{narrowed}SELECT * FROM {query.sql} AS dq_query" for query in queries)
 
-    def _noted(self, free: FreeSql) -> FreeSql:
+    def _record(self, free: FreeSql) -> FreeSql:
         self.has_free_sql = True
         self.has_subquery |= not free.names.isdisjoint(("select", "table"))
         self.other_tables += free.tables
@@ -202,7 +207,7 @@ class RuleType:
     """It judges by what earlier scans found, where there is a ledger."""
     samples_any_column: bool = False
     variant: Callable[[str], str] = lambda _: ""
-    """From the constraint, the part that makes a problem of its own although the table and the field are shared."""
+    """Extracts the part of a constraint that tells apart the incidents of two such rules on one field."""
 
 
 @contextmanager

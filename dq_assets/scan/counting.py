@@ -1,5 +1,6 @@
 """Counts a table's row rules by the fastest way that applies. A rule that fails is found and set aside."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -8,6 +9,7 @@ import psycopg
 
 from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import WHOLE, Extent, extent_of, same_partitions
+from dq_assets.scan.blame import filter_failure, known_filter_timeout
 from dq_assets.scan.fast_paths.common_values import preview, skipping_common_values
 from dq_assets.scan.fast_paths.line_batches import in_line_batches
 from dq_assets.scan.fast_paths.unique_indexes import proven_unique
@@ -25,13 +27,15 @@ LARGE_ROWS = 50_000
 # A view cannot be sliced, so the server holds all its keys at once.
 MOST_VIEW_KEYS = 16_000_000
 
+Outcomes = Iterator[tuple[Step, Counts | psycopg.Error]]
+
 
 @dataclass
 class Counting:
     scope: Scope
     snapshot: Snapshot
     refuse_unreadable: Callable[[], object]
-    """Raises if it is the table that is at fault, and no rule."""
+    """Raises if the table cannot be read at all, in which case no rule is to blame."""
 
     @cached_property
     def extent(self) -> Extent | None:
@@ -46,23 +50,38 @@ class Counting:
                 counted.update(self._isolate(group[start : start + RULES_A_PASS], plainly=has_subquery))
         return counted
 
-    def _isolate(
-        self, steps: Sequence[Step], *, plainly: bool, table_is_sound: bool = False
-    ) -> Iterator[tuple[Step, Counts | psycopg.Error]]:
-        """Halves a pass that fails until the rule at fault stands alone. Only its plain SQL can convict it."""
+    def _isolate(self, steps: Sequence[Step], *, plainly: bool, table_is_sound: bool = False) -> Outcomes:
+        """Counts the steps in one pass. If that fails, splits them until the rule at fault stands alone."""
+        known = {step: error for step in steps if (error := known_filter_timeout(step.target, self.snapshot))}
+        yield from known.items()
+        if not (steps := [step for step in steps if step not in known]):
+            return
         try:
             yield from (self._plainly(steps) if plainly else self._quickly(steps)).items()
         except psycopg.Error as error:
             if not table_is_sound:
                 self.refuse_unreadable()
+            timed_out = isinstance(error, psycopg.errors.QueryCanceled)
             if len(steps) > 1:
                 middle = len(steps) // 2
-                for half in (steps[:middle], steps[middle:]):
-                    yield from self._isolate(half, plainly=plainly, table_is_sound=True)
-            elif plainly or isinstance(error, psycopg.errors.QueryCanceled):
+                for part in self._split_after_timeout(steps) if timed_out else (steps[:middle], steps[middle:]):
+                    yield from self._isolate(part, plainly=plainly, table_is_sound=True)
+            elif plainly or timed_out:
                 yield steps[0], error
             else:
+                # The error may be a fast path's own, so the rule is blamed only if its plain SQL fails too.
                 yield from self._isolate(steps, plainly=True, table_is_sound=True)
+
+    def _split_after_timeout(self, steps: Sequence[Step]) -> Sequence[Sequence[Step]]:
+        """Splits by filter, and then into single rules. Halving would spend the timeout again at every level."""
+        by_filter = defaultdict(list)
+        for step in steps:
+            by_filter[step.target.filter].append(step)
+        if len(by_filter) > 1:
+            return list(by_filter.values())
+        # If the filter that they share times out alone, the snapshot remembers it, and none of them is run again.
+        filter_failure(steps[0].target, self.snapshot)
+        return [[step] for step in steps]
 
     def _plainly(self, steps: Sequence[Step]) -> dict[Step, Counts]:
         return sweep([plain_probe(step) for step in steps], WHOLE, self.snapshot, in_order=False)

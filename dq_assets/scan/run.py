@@ -3,8 +3,10 @@
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 import psycopg
 
@@ -28,22 +30,20 @@ from dq_assets.model.errors import DqError
 from dq_assets.model.wording import count_of
 from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.connection import Unreachable, cause_of, identify, refuse_stale_replica
-from dq_assets.postgres.session import Interrupted, InTheWay, Session
+from dq_assets.postgres.retries import with_retries
+from dq_assets.postgres.session import Interrupted, Session
 from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import all_rules, merge_sources
 from dq_assets.rules.types import key_of
 from dq_assets.scan.measure import Unreadable, measure_table
-from dq_assets.scan.plan import Work, plan_table
+from dq_assets.scan.plan import Plan, Work, plan_table
 from dq_assets.scan.selection import EVERYTHING, Selection, group_by_table
 from dq_assets.settings import Settings
-
-PAUSES_AFTER_LOSS = (1.0,)
-PAUSES_AFTER_GIVING_WAY = (0.5, 1.0, 2.0, 4.0, 8.0)
 
 Now = Callable[[], datetime]
 """The ledger's clock, which dates each table's measurements."""
 Progress = Callable[[str, int, int], None]
-"""Told the table that is next, the rules done, and the rules in all."""
+"""Is called with the next table's name, the number of rules done, and the number of rules in all."""
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Results:
     tables: list[TableSummary] = field(default_factory=list)
 
     def give_up(self, work: Work, fault: Fault) -> None:
-        """One fault stands for all the rules that it kept from running."""
+        """Records one fault for a table, and an error for each rule that the fault kept from running."""
         if fault not in self.faults:
             self.faults.append(fault)
         for rule in work.rules:
@@ -171,7 +171,7 @@ def _scan_tables(
             results.add(delegated[work.label])
             continue
         try:
-            summary, measurements = _scan_with_retries(work, session, clock, now, memories)
+            summary, measurements = with_retries(session, partial(_scan_table, work, session, clock, now, memories))
         except Unreachable as error:
             results.give_up(work, Fault(DATABASE, str(error)))
         except (Unreadable, Interrupted, psycopg.Error) as error:
@@ -193,29 +193,21 @@ def _scan_tables(
             results.measurements += [replace(each, owner=each.rule.owner or work.source.owner) for each in measurements]
 
 
-def _scan_with_retries(
-    work: Work, session: Session, clock: Clock, now: Now, memories: Mapping[str, Memory]
-) -> tuple[TableSummary, list[Measurement]]:
-    losses, give_ways = iter(PAUSES_AFTER_LOSS), iter(PAUSES_AFTER_GIVING_WAY)
-    must_start_over, alone = session.connection.broken or session.connection.closed, False
-    while True:
-        try:
-            if must_start_over:
-                session.start_over()
-            return _scan_table(work, session, clock, now, memories, alone)
-        except (Interrupted, psycopg.OperationalError, psycopg.errors.UndefinedTable) as error:
-            pause = next(give_ways if isinstance(error, InTheWay) else losses, None)
-            if pause is None or isinstance(error, psycopg.errors.LockNotAvailable):
-                raise
-            time.sleep(pause)
-            must_start_over, alone = True, alone or not isinstance(error, InTheWay)
+def _plan(work: Work, session: Session, clock: Clock) -> Plan:
+    """Believes that a table or a column is missing only if a fresh catalog says so too."""
+    with suppress(MissingTable):
+        plan = plan_table(work, session.catalog, clock)
+        if all(error.rule.problem for error in plan.errors):
+            return plan
+    session.forget_catalog()
+    return plan_table(work, session.catalog, clock)
 
 
 def _scan_table(
     work: Work, session: Session, clock: Clock, now: Now, memories: Mapping[str, Memory], alone: bool
 ) -> tuple[TableSummary, list[Measurement]]:
     started = time.monotonic()
-    plan = plan_table(work, session.catalog, clock)
+    plan = _plan(work, session, clock)
     with session.snapshot(plan.tables, allow_row_security=work.source.allow_row_security, alone=alone) as snapshot:
         measured_at = now()
         rows, measurements = measure_table(plan, snapshot, memories)

@@ -20,7 +20,7 @@ class Place:
     among: Slice
     affected: int
     failing: str
-    """Met by the first of them, and by no row that passes."""
+    """A condition that the first affected rows meet, and that no passing row meets."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Counts:
 
 
 class Probe:
-    """Asks for nothing, and so leaves the rule to its own statement. The others override what they need."""
+    """Collects what one rule needs from a pass. This base class collects nothing, so its rule is counted apart."""
 
     def __init__(self, step: Step) -> None:
         self.step = step
@@ -41,7 +41,7 @@ class Probe:
         return ()
 
     def take(self, among: Slice, values: Sequence[Any]) -> None:
-        """The aggregates of one slice. Called from several threads."""
+        """Receives the values of this probe's aggregates for one slice. It is called from several threads."""
 
     def places(self, slices: Sequence[Slice], snapshot: Snapshot) -> Sequence[Place] | None:
         return None
@@ -81,7 +81,7 @@ def _count_unjudged(step: Step) -> str:
 def sweep(
     probes: Sequence[Probe], slices: Sequence[Slice], snapshot: Snapshot, *, in_order: bool = True
 ) -> dict[Step, Counts]:
-    """Without `in_order`, PostgreSQL may share a slice among its own workers."""
+    """Reads each slice once for all probes. Without `in_order`, PostgreSQL may use its parallel workers."""
     rows_sql = probes[0].step.scope.rows_sql
     has_free_sql = any(probe.step.target.has_free_sql for probe in probes)
     unjudged = {probe: _count_unjudged(probe.step) for probe in probes}

@@ -17,13 +17,15 @@ BASE_SCORE, LATE_SCORE, VERY_LATE_SCORE = 50, 70, 90
 
 
 def build(target: Target) -> TableCheck:
-    column, now = target.column(), target.clock.now.astimezone(UTC)
+    column = target.column()
     promise, words = read_promise(target.rule.constraint, target.clock.timezone)
     target.refuse_threshold()
     sql = _newest_sql(column, promise.calendar, target)
 
     def judge(evidence: Evidence) -> Judgement:
-        [(rows, ahead, instant, are_days)] = evidence.query(sql)
+        [(rows, ahead, instant, are_days, read_at)] = evidence.query(sql)
+        # In a long scan, this table is read well after the scan's clock was.
+        now = max(target.clock.now, read_at).astimezone(UTC)
         ignored = f" Ignored {count_of(ahead, 'row')} dated in the future." if ahead else ""
         if instant is None:
             message = f"No row has a {column.name} up to now; expected one {words}.{ignored}"
@@ -59,12 +61,15 @@ def _newest_sql(column: Column, calendar: Calendar, target: Target) -> str:
     is_day = f"length(btrim({column.text})) = 10" if column.kind is Kind.TEXT else str(column.kind is Kind.DATE)
     horizon = clock.now_sql if clock.is_pinned else f"now() + INTERVAL '{CLOCK_SKEW}'"
     tomorrow = datetime.combine(calendar.day_of(clock.now) + durations.DAY, datetime.min.time(), clock.timezone)
-    is_past = f"CASE WHEN is_day THEN moment < {literal(tomorrow.isoformat())} ELSE moment <= {horizon} END"
+    is_past = (
+        f"CASE WHEN is_day THEN moment < {literal(tomorrow.isoformat())} OR moment <= {clock.now_sql} "
+        f"ELSE moment <= {horizon} END"
+    )
     # Python has no date for -infinity, or for the years before the first.
     return (
         f"SELECT count(*), count(*) FILTER (WHERE NOT {is_past}), "
         f"max(moment) FILTER (WHERE {is_past} AND moment > '0002-01-01'), "
-        "bool_and(is_day) FILTER (WHERE moment IS NOT NULL) "
+        f"bool_and(is_day) FILTER (WHERE moment IS NOT NULL), {clock.now_sql} "
         f"FROM (SELECT {values.as_instant(column, clock)}, {is_day} FROM {target.filtered_table}) "
         "AS dq_rows (moment, is_day)"
     )

@@ -8,6 +8,7 @@ import psycopg
 from dq_assets.model import LONGEST_SAMPLE, SAMPLE_SIZE, Sample
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import count_of, one_line, percent, quoted, shorten
+from dq_assets.postgres.quoting import count_and_first_sql
 from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
 from dq_assets.rules.durations import find_duration
 
@@ -19,7 +20,7 @@ def build(target: Target) -> TableCheck:
     target.label()
     typed, seconds = _without_time_limit(target.rule.constraint)
     [select] = target.selects(typed)
-    sql = f"SELECT count(*) OVER (), left(ROW(dq_found.*)::text, {LONGEST_SAMPLE}) FROM ({select}) AS dq_found"
+    sql = count_and_first_sql(f"({select})", f"left(ROW(dq_found.*)::text, {LONGEST_SAMPLE})", SAMPLE_SIZE)
     tolerance = target.rule.tolerance
     most = f"{percent(float(tolerance.amount), 1)} of the table's" if tolerance.is_share else f"{tolerance.amount}"
     expected = (f"at most {most} rows" if tolerance.amount else "no rows") + (
@@ -29,13 +30,12 @@ def build(target: Target) -> TableCheck:
     def judge(evidence: Evidence) -> Judgement:
         started = time.monotonic()
         try:
-            found = evidence.query(f"{sql} LIMIT {SAMPLE_SIZE}", seconds=seconds)
+            [(rows, first)] = evidence.query(sql, seconds=seconds)
         except psycopg.errors.QueryCanceled:
             if seconds is None or time.monotonic() - started < seconds:
                 raise
             message = f"The query was still running after {seconds:g} s; expected {expected}."
             return Judgement(True, message, evidence.rows, 0, BASE_SCORE)
-        rows = found[0][0] if found else 0
         took = f" in {time.monotonic() - started:.2f} s" if seconds else ""
         return Judgement(
             tolerance.is_exceeded(rows, evidence.rows),
@@ -43,7 +43,7 @@ def build(target: Target) -> TableCheck:
             checked_row_count=max(evidence.rows, rows),
             affected_row_count=rows,
             base_score=BASE_SCORE,
-            samples=tuple(Sample(None, text) for _, text in found),
+            samples=tuple(Sample(None, text) for text in first),
         )
 
     return TableCheck(f"{shorten(one_line(typed), 1000)} must return {expected}", judge, (select,))
