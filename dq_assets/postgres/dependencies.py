@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import psycopg
 
 from dq_assets.postgres.catalog import Catalog
-from dq_assets.postgres.lock_watcher import LIMIT_SILENCE
 from dq_assets.postgres.quoting import literal, parsed_only
 from dq_assets.postgres.tables import Table
-from dq_assets.postgres.tokens import QUOTED, WORD
+from dq_assets.postgres.tokens import QUOTED, WORD, Token, join, tokenize
 
 # Planning must not wait for a reload, since nothing watches the locks that it has taken meanwhile.
-BEGIN_PARSING = (
-    f"BEGIN READ ONLY; {LIMIT_SILENCE}; SET LOCAL lock_timeout = '100ms'; SET LOCAL standard_conforming_strings = on"
-)
+WITHOUT_WAITING = "SET TRANSACTION READ ONLY; SET LOCAL lock_timeout = '100ms'"
 NAMES = """
 SELECT nspname || '.' || relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
 WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema') AND {}"""
@@ -65,17 +63,21 @@ def _expand(names: Iterable[str], catalog: Catalog) -> tuple[Table, ...]:
 
 def _locked_by_parsing(query: str, names: Collection[str], catalog: Catalog) -> list[str]:
     """Parsing a query locks all that it reads. If it cannot be parsed now, any of its words may be a table."""
-    sql = f"{parsed_only(query)} * FROM ({NAMES.format(LOCKED)}) AS dq_locked"
-    if sql in _ANSWERS.get(catalog, {}):
-        return [name for (name,) in _ask(sql, catalog)]
-    catalog.query(BEGIN_PARSING)
+    parsing = parsed_only(join([_escaped(token) for token in tokenize(query)]))
     try:
-        return [name for (name,) in _ask(sql, catalog)]
+        # Statements that are sent together share a transaction, which ends with the last of them.
+        found = _ask(f"{WITHOUT_WAITING}; {parsing} * FROM ({NAMES.format(LOCKED)}) AS dq_locked", catalog)
     except psycopg.Error:
-        pass  # The rule reports its own error when it runs. A lost connection fails the ROLLBACK too.
-    finally:
-        catalog.query("ROLLBACK")
-    return _tables_named(names, catalog)
+        # If the query is at fault, its rule says so when it runs.
+        return _tables_named(names, catalog)
+    return [name for (name,) in found]
+
+
+def _escaped(token: Token) -> Token:
+    """Respells a string so that it ends at the same place even where `standard_conforming_strings` is off."""
+    if token.text.startswith("'") and "\\" in token.text:
+        return replace(token, text="E" + token.text.replace("\\", "\\\\"), follows_space=True)
+    return token
 
 
 def _used_by(table: Table, catalog: Catalog) -> list[str]:

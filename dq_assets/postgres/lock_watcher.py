@@ -122,7 +122,6 @@ class LockWatcher:
     def watching(self, application_name: str) -> Iterator[Watch]:
         watch = Watch(application_name)
         try:
-            start_thread(watch.supervise)
             start_thread(lambda: self._run(watch))
             yield watch
         finally:
@@ -130,6 +129,10 @@ class LockWatcher:
 
     def _run(self, watch: Watch) -> None:
         watch.wake.wait(POLL_SECONDS)
+        # Most snapshots of small tables are over by now, and never need the second thread.
+        if not watch.ended.is_set():
+            with suppress(MemoryError):
+                start_thread(watch.supervise)
         while not watch.ended.is_set():
             if self._in_use.acquire(timeout=POLL_SECONDS):
                 try:

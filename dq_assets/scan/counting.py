@@ -1,5 +1,6 @@
 """Counts a table's row rules by the fastest way that applies. A rule that fails is found and set aside."""
 
+import mmap
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ LARGE_BLOCKS = 512
 LARGE_ROWS = 50_000
 # A view cannot be sliced, so the server holds all its keys at once.
 MOST_VIEW_KEYS = 16_000_000
+# With less room than this, importing NumPy can end the process from inside OpenBLAS, where nothing can catch it.
+NUMPY_BYTES = 256 * 2**20
 
 Outcomes = Iterator[tuple[Step, Counts | psycopg.Error]]
 
@@ -121,7 +124,7 @@ class Counting:
 
     def _for_keys(self, steps: Sequence[Step]) -> dict[Step, Probe | None]:
         keyed = [step for step in steps if step.row_check.is_unique_key or step.row_check.parent]
-        if not keyed:
+        if not keyed or not _can_allocate(NUMPY_BYTES):
             return {}
         # NumPy takes as long to import as a small table takes to check.
         from dq_assets.scan.fast_paths.duplicates import Repeats
@@ -135,3 +138,11 @@ class Counting:
             else proven_unique(step, self.snapshot) or Repeats(step, allowance)
             for step in keyed
         }
+
+
+def _can_allocate(size: int) -> bool:
+    try:
+        mmap.mmap(-1, size).close()
+    except OSError:
+        return False
+    return True

@@ -23,7 +23,7 @@ MOST_UNDATED_OR_AHEAD = 0.05
 
 
 def find_arrivals(profile: Profile, snapshot: Snapshot, clock: Clock) -> list[Draft]:
-    """Nothing for a table that has stopped growing: it may be an archive."""
+    """Drafts freshness and volume rules, unless the table has stopped growing and so may be an archive."""
     live = [field for field in profile.fields if _is_live(field, clock.today)]
     if not live:
         return []
@@ -44,7 +44,7 @@ def find_arrivals(profile: Profile, snapshot: Snapshot, clock: Clock) -> list[Dr
 
 
 def _changes(field: Field) -> bool:
-    """An edit moves a row to another day, so days cannot be counted by it."""
+    """Whether the column holds the time of the last edit, and so cannot tell how many rows arrived on a day."""
     return names.mentions(field.name, names.CHANGE)
 
 

@@ -60,7 +60,7 @@ def _number_range(numbers: list[float], name: str) -> tuple[str, str] | None:
 
 
 def _natural_floor(ordered: Sequence[float], width: float) -> int | None:
-    """1 for things counted from one, 0 for what is never negative."""
+    """Finds the natural lower bound: 1 for things counted from one, and 0 for what is never negative."""
     negatives = [number for number in ordered if number < 0]
     # Varied and small, they are the tail of a quantity that runs through zero, such as a temperature.
     is_tail = len(set(negatives)) >= FEWEST_DISTINCT and negatives[0] > -2 * width

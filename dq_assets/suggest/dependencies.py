@@ -44,7 +44,7 @@ class Dependency:
 
 
 def find_dependencies(profile: Profile) -> dict[Field, Dependency]:
-    """The best one for each column that has any."""
+    """Finds, for each column that others determine, the one that determines it best."""
     found: dict[Field, list[Dependency]] = defaultdict(list)
     for determinant in profile.fields:
         if determinant.column.kind not in DETERMINANTS or determinant.is_measure:
@@ -61,7 +61,7 @@ def find_dependencies(profile: Profile) -> dict[Field, Dependency]:
 
 
 def _pairs_of_rows(determinant: Field) -> list[tuple[int, int]]:
-    """Each row beside the one before it in its group."""
+    """Pairs each row with the previous row of its group."""
     latest: dict[str, int] = {}
     pairs = []
     for row, value in enumerate(determinant.real):

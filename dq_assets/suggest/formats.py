@@ -95,7 +95,7 @@ def _piece(kind: str, runs: Counter[str], may_quote: bool) -> str:
 
 
 def _word(runs: Counter[str]) -> str | None:
-    """A fixed prefix or unit. A rival that is more than a slip shows that the word is a choice."""
+    """Looks for a fixed prefix or unit. A word is not fixed if another is too common in its place to be a typo."""
     word = _agreed(runs, DOMINANT)
     rivals = [count for run, count in runs.items() if run != word]
     return word if max(rivals, default=0) <= 0.02 * runs.total() else None

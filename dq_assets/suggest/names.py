@@ -1,4 +1,4 @@
-"""What the name of a column or a table hints at. The hints are English; the data has the last word."""
+"""Reads hints from the English names of columns and tables. The data can overrule any hint."""
 
 import re
 
@@ -44,7 +44,7 @@ def ends_in(name: str, vocabulary: frozenset[str]) -> bool:
 
 
 def is_identifier(name: str) -> bool:
-    """Its digits name something, and measure nothing."""
+    """Whether the name suggests a code or an id, whose digits are not a quantity."""
     return ends_in(name, KEY) or mentions(name, CONTACT)
 
 

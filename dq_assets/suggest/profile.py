@@ -37,9 +37,9 @@ class Field:
 
     column: Column
     cells: tuple[str | None, ...]
-    """In the table's own order."""
+    """The sampled values, in the order in which the table stores them."""
     is_required: bool
-    """By the database."""
+    """Whether the database enforces NOT NULL."""
 
     @property
     def name(self) -> str:
@@ -88,7 +88,7 @@ class Field:
 
     @cached_property
     def may_be_personal(self) -> bool:
-        """Errs towards yes, which only costs a rule that would have quoted values."""
+        """In doubt the answer is yes, which at worst loses a rule that would have quoted the column's values."""
         common = [value for value, _ in self.counts.most_common(100)]
         full_names = sum(FULL_NAME.fullmatch(value) is not None for value in common)
         return (

@@ -70,7 +70,7 @@ def is_named_in(table_name: str, column_name: str) -> bool:
 
 
 def likelihood(child: End, parent: End) -> int:
-    """Zero for a pair that is not worth a look at the parent's rows."""
+    """Scores how likely the child is to refer to the parent. At zero, the parent's rows are not read."""
     ours, theirs = child.column.name, parent.column.name
     if child is parent or not parent.is_key or (child.is_key and is_named_in(child.table.name, ours)):
         return 0
@@ -90,7 +90,7 @@ def likelihood(child: End, parent: End) -> int:
 
 
 def children_of(parent: End, candidates: Sequence[End], snapshot: Snapshot) -> list[End]:
-    """Those whose values the parent nearly always has. One pass over the parent serves them all."""
+    """Returns the candidates whose values the parent nearly always has, reading the parent once for all."""
     listed = ", ".join(map(literal, sorted({value for child in candidates for value in child.probe})))
     key = parent.column.text
     found = {value for (value,) in snapshot.query(f"SELECT {key} FROM {parent.table.sql} WHERE {key} IN ({listed})")}

@@ -111,7 +111,7 @@ def _covered(existing: Iterable[Rule], catalog: Catalog) -> set[Subject]:
 
 
 def _is_covered(table: Table, draft: Draft, covered: set[Subject]) -> bool:
-    """`null` and `blank` say much the same, until there are markers."""
+    """Whether the sheet has this rule. `null` and `blank` count as the same unless the draft lists markers."""
     is_plain_presence = draft.rule_type in ("null", "blank") and not draft.constraint
     types = ("null", "blank") if is_plain_presence else (draft.rule_type,)
     return any((table, frozenset(draft.columns), each) in covered for each in types)
@@ -124,7 +124,7 @@ def _untried(table: Table, draft: Draft) -> Suggestion:
 
 
 def _try(untried: Sequence[Suggestion], settings: Settings, clock: Clock, progress: Progress) -> Sequence[Measurement]:
-    """Through the parser and the scan of `dq check`, so that the counts are those that the sheet will give."""
+    """Runs the drafts through the parser and scan of `dq check`, so that the counts are those the sheet gives."""
     # A rule that tolerates everything is still counted, and spares the search for its samples.
     rules = tuple(
         rule if rule.rule_type in TABLE_RULES else replace(rule, tolerance=ANY_SHARE)

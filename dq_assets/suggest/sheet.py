@@ -58,7 +58,7 @@ def as_csv(suggestions: Iterable[Suggestion]) -> str:
 
 
 def refuse_unfit(path: Path) -> None:
-    """Asked before the work, which may take minutes."""
+    """Checks the output path before the suggestions are made, since making them may take minutes."""
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise DqError(f"--output must end in .csv or .xlsx, and {path.name} does not.")
     try:

@@ -1,5 +1,6 @@
 """A check never keeps a migration waiting, and never spends much of the server's time, disk or locks."""
 
+import os
 import signal
 import subprocess
 import threading
@@ -217,3 +218,12 @@ def test_no_room_for_a_thread_is_a_memory_error(db, monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", start)
     with pytest.raises(MemoryError):
         db.measure(NULL)
+
+
+def test_without_room_for_numpy_duplicates_are_counted_in_sql(db):
+    db.sql("CREATE TABLE t AS SELECT id % 99999 AS v, repeat('x', 50) FROM generate_series(1, 100000) AS id")
+    db.write_rules(rule("t", "v", "duplicate"))
+    limited = ["bash", "-c", 'ulimit -v 170000; exec "$0" check', DQ]
+    # Each thread would otherwise reserve an arena of its own, at a moment that differs from run to run.
+    done = subprocess.run(limited, capture_output=True, text=True, env=os.environ | {"MALLOC_ARENA_MAX": "1"})
+    assert "2 of 100,000 rows" in done.stdout, done.stderr

@@ -7,6 +7,7 @@ import pytest
 from dq_assets.app.inputs import load_rules
 from dq_assets.model import SourceList
 from dq_assets.monitors.queries import looking, rows_of
+from dq_assets.postgres.guard import guard_query
 from dq_assets.rules.check import Clock
 from dq_assets.scan import run
 from dq_assets.scan.rows import Wanted, failing_rows
@@ -149,3 +150,12 @@ def test_failing_rows_can_leave_out_what_another_rule_marks_as_personal(db, with
     clock = Clock(datetime.now(UTC), settings.timezone)
     rows = failing_rows(Wanted(row=2), load_rules(settings), SourceList(), settings, clock, withhold_personal=withhold)
     assert list(rows) == [expected, ["1", None, "ana@example.com"][: len(expected)]]
+
+
+@pytest.mark.parametrize("setting", ["on", "off"])
+@pytest.mark.usefixtures("tables")
+def test_the_tables_of_a_query_are_found_however_the_server_reads_backslashes(db, setting):
+    db.sql(f"ALTER DATABASE {db.name} SET standard_conforming_strings = {setting}")
+    with looking(load_settings()) as session:
+        query = guard_query(r"SELECT 'C:\' AS a FROM b", session.catalog)
+    assert [table.name for table in query.tables] == ["b"]

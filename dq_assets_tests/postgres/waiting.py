@@ -18,5 +18,6 @@ def wait_for(db, condition):
 
 
 def alter(db):
-    """Raises if the scan keeps its lock."""
-    db.sql("SET lock_timeout = '30s'; ALTER TABLE t ADD COLUMN added int")
+    """Raises if the scan keeps its lock. On the connection that holds the gate, a deadlock would end the wait."""
+    with db.connect() as migration:
+        migration.execute("SET lock_timeout = '30s'; ALTER TABLE t ADD COLUMN added int")
