@@ -7,6 +7,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+from dagster import DagsterExecutionInterruptedError
 
 from dq_assets.monitors.queries import looking, rows_of
 from dq_assets.postgres import lock_watcher, session, slices
@@ -68,6 +69,26 @@ def test_a_stopped_run_leaves_no_statement_behind(db, command, number):
         wait_for(db, AT_THE_GATE)
         process.send_signal(number)
         process.wait(60)
+    alter(db)
+    assert not db.sql(f"SELECT pid {OURS} AND {AT_THE_GATE}")
+
+
+@pytest.mark.usefixtures("gate")
+def test_a_signal_that_dagster_turns_into_its_own_error_leaves_no_statement_behind(db, background):
+    def interrupt(*_):
+        raise DagsterExecutionInterruptedError
+
+    def send():
+        wait_for(db, AT_THE_GATE)
+        os.kill(os.getpid(), signal.SIGUSR1)
+
+    before = signal.signal(signal.SIGUSR1, interrupt)
+    try:
+        background.submit(send)
+        with pytest.raises(DagsterExecutionInterruptedError):
+            db.measure(GATED)
+    finally:
+        signal.signal(signal.SIGUSR1, before)
     alter(db)
     assert not db.sql(f"SELECT pid {OURS} AND {AT_THE_GATE}")
 
@@ -173,8 +194,9 @@ def test_one_slow_cell_spends_the_timeout_three_times_at_most(db, server, slow, 
 
 
 def test_a_query_with_many_rows_writes_nothing_to_the_servers_disk(db):
-    db.sql(f"CREATE TABLE t AS SELECT generate_series(1, 400) AS v; ALTER DATABASE {db.name} SET temp_file_limit = 0")
-    many = "SELECT a.v, repeat(b.v::text, 400) FROM t a, t b"
+    db.sql("CREATE TABLE t AS SELECT generate_series(1, 400) AS v, repeat('x', 1000) AS padding")
+    db.sql(f"ALTER DATABASE {db.name} SET temp_file_limit = 0")
+    many = "SELECT a.v, b.padding FROM t a, t b"
     [measured] = db.measure(rule("t", "x", "sql", many))
     assert (measured.affected_row_count, len(measured.samples)) == (160_000, 5)
     with looking(load_settings()) as ours:
