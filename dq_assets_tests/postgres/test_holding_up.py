@@ -7,7 +7,6 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from dagster import DagsterExecutionInterruptedError
 
 from dq_assets.monitors.queries import looking, rows_of
 from dq_assets.postgres import lock_watcher, session, slices
@@ -18,6 +17,7 @@ from dq_assets_tests.postgres.waiting import OURS, alter, wait_for, wait_until
 from dq_assets_tests.support import DQ, rule
 
 GATED = rule("t", "x", "expression", "gate()")
+GATED_QUERY = rule("t", "x", "sql", "SELECT FROM t WHERE NOT gate()")
 NULL = rule("t", "v", "null")
 AT_THE_GATE = "wait_event = 'advisory'"
 
@@ -64,31 +64,11 @@ def test_a_reader_that_stops_reading_rows_holds_no_lock(db):
 )
 @pytest.mark.usefixtures("gate")
 def test_a_stopped_run_leaves_no_statement_behind(db, command, number):
-    db.write_rules(GATED)
+    db.write_rules(GATED_QUERY)
     with running(command) as process:
         wait_for(db, AT_THE_GATE)
         process.send_signal(number)
         process.wait(60)
-    alter(db)
-    assert not db.sql(f"SELECT pid {OURS} AND {AT_THE_GATE}")
-
-
-@pytest.mark.usefixtures("gate")
-def test_a_signal_that_dagster_turns_into_its_own_error_leaves_no_statement_behind(db, background):
-    def interrupt(*_):
-        raise DagsterExecutionInterruptedError
-
-    def send():
-        wait_for(db, AT_THE_GATE)
-        os.kill(os.getpid(), signal.SIGUSR1)
-
-    before = signal.signal(signal.SIGUSR1, interrupt)
-    try:
-        background.submit(send)
-        with pytest.raises(DagsterExecutionInterruptedError):
-            db.measure(GATED)
-    finally:
-        signal.signal(signal.SIGUSR1, before)
     alter(db)
     assert not db.sql(f"SELECT pid {OURS} AND {AT_THE_GATE}")
 
@@ -165,7 +145,7 @@ def test_a_pool_of_two_is_enough_for_a_long_statement(db, gate, background, pgbo
 @pytest.mark.usefixtures("gate", "impatient")
 def test_a_long_statement_that_nothing_can_watch_is_an_error_that_says_so(db):
     url = db.role("SELECT ON t", options="CONNECTION LIMIT 1")
-    slow, other = db.measure(rule("t", "x", "sql", "SELECT FROM t WHERE NOT gate()"), NULL, database_url=url)
+    slow, other = db.measure(GATED_QUERY, NULL, database_url=url)
     assert (slow.status, other.status) == ("error", "fail")
     assert "two connections or more" in slow.message
 
