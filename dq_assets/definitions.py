@@ -3,11 +3,10 @@
 import dagster as dg
 
 from dq_assets.defs.build import build_definitions
-from dq_assets.settings import load_settings
 
 __all__ = ["build_definitions", "defs"]
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    return build_definitions(load_settings())
+    return build_definitions()

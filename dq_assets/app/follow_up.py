@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from dq_assets.app.deliver import Services, catch_up
 from dq_assets.app.health import collect_health, run_due_monitors
@@ -13,6 +14,10 @@ from dq_assets.health.digest import digest_is_behind, publish
 from dq_assets.ledger.deadlines import overdue, remind_of_missed
 from dq_assets.monitors.running import monitors_have_work
 from dq_assets.services.delivery import is_due
+
+PIPELINES = "pipeline SLAs"
+DIGEST = "the health digest"
+WEEKLY_REPORT = "the weekly report"
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ def chores(services: Services) -> list[Chore]:
     ledger, settings, now = workspace.ledger, workspace.settings, workspace.now
     return [
         Chore("rechecks", partial(tables_to_recheck, workspace), partial(recheck, workspace)),
-        Chore("pipeline SLAs", partial(has_deadline_passed, workspace), partial(collect_health, workspace)),
+        Chore(PIPELINES, partial(has_deadline_passed, workspace), partial(collect_health, workspace)),
         Chore("monitors", partial(monitors_have_work, workspace), partial(run_due_monitors, services)),
         Chore("deadlines", lambda: overdue(ledger, settings, now()), lambda: remind_of_missed(ledger, settings, now())),
         *(
@@ -36,24 +41,29 @@ def chores(services: Services) -> list[Chore]:
             for service in services.in_order()
         ),
         Chore(
-            "the health digest",
+            DIGEST,
             partial(digest_is_behind, workspace),
             lambda: publish(workspace, services.slack_channel()),
         ),
-        Chore("the weekly report", partial(undelivered_week, workspace), partial(retry_week, services)),
+        Chore(WEEKLY_REPORT, partial(undelivered_week, workspace), partial(retry_week, services)),
     ]
 
 
-def do_chores(services: Services) -> list[str]:
-    """The names of those that were due. One that fails holds up no other, and then fails the run."""
-    done, errors = [], []
+def try_chores(services: Services) -> tuple[dict[str, Any], list[Exception]]:
+    """What each chore that was due gave, by its name, and the errors of those that failed. None holds up another."""
+    done, errors = {}, []
     for chore in chores(services):
         try:
             if chore.is_due():
-                chore.do()
-                done.append(chore.name)
+                done[chore.name] = chore.do()
         except Exception as error:
             errors.append(error)
+    return done, errors
+
+
+def do_chores(services: Services) -> list[str]:
+    """The names of those that were due. If one fails, its error is raised once the others are done."""
+    done, errors = try_chores(services)
     if errors:
         raise errors[0]
-    return done
+    return list(done)

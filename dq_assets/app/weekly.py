@@ -45,10 +45,12 @@ def undelivered_week(workspace: Workspace) -> Week | None:
     return week if now - report.tried_at >= backoff(report.tried_at - week.end, RETRY_AFTER, LONGEST_PAUSE) else None
 
 
-def retry_week(services: Services) -> None:
+def retry_week(services: Services) -> dict[Week, WeeklyReport]:
+    """The week that was tried again, if one was due."""
     workspace = services.workspace
     if (week := undelivered_week(workspace)) and (report := stored_reports(workspace.ledger).get(week.key)):
-        report_weeks(services, [week], announce=report.is_announced)
+        return {week: report_weeks(services, [week], announce=report.is_announced)[0]}
+    return {}
 
 
 def _publish(

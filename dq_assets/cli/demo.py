@@ -19,7 +19,8 @@ from platformdirs import user_cache_path
 from dq_assets.cli.common import print_report
 from dq_assets.cli.options import Format, FormatOption
 from dq_assets.cli.output import print_json, say, working
-from dq_assets.cli.serve import DAGSTER_PORT, LOOPBACK, WEB_PORT, listen, run_servers
+from dq_assets.cli.serve import LOOPBACK, WEB_PORT, listen
+from dq_assets.cli.up import DAGSTER_PORT, run_servers
 from dq_assets.defs.launch import Launcher
 from dq_assets.demo import shop
 from dq_assets.demo.postgres import free_port, private_postgres
@@ -62,8 +63,7 @@ def demo(
 
 
 @contextmanager
-def _sandbox() -> Iterator["Workspace"]:
-
+def _sandbox() -> Iterator[Workspace]:
     for name in [name for name in os.environ if name.upper().startswith((PREFIX, "PG", "DAGSTER_"))]:
         del os.environ[name]
     with tempfile.TemporaryDirectory(prefix="dq-demo-") as folder, chdir(folder), private_postgres() as server:
@@ -79,15 +79,14 @@ def _sandbox() -> Iterator["Workspace"]:
             yield workspace
 
 
-def _weeks() -> "list[Week]":
-
+def _weeks() -> list[Week]:
     weeks = [Week.last_finished(datetime.now(UTC), ZoneInfo("UTC"))]
     while len(weeks) <= HISTORY[0][0]:
         weeks.insert(0, weeks[0].previous)
     return weeks
 
 
-def _live(workspace: "Workspace") -> "ScoredScan":
+def _live(workspace: Workspace) -> ScoredScan:
     """Runs the real jobs, on a clock that is set to each morning of the shop's past and then to now."""
     with working("Living through five weeks of checks"):
         weeks, now = _weeks(), workspace.now()
@@ -101,7 +100,6 @@ def _live(workspace: "Workspace") -> "ScoredScan":
 
 
 def _usual_or_free(port: int) -> int:
-
     try:
         listen(LOOPBACK, port, "port").close()
     except DqError:
@@ -110,7 +108,6 @@ def _usual_or_free(port: int) -> int:
 
 
 def _signpost_path() -> Path:
-
     return user_cache_path("dq-assets") / "running-demo"
 
 
@@ -129,7 +126,6 @@ def _signpost() -> Iterator[None]:
 
 
 def _play(play: Play) -> None:
-
     try:
         url = dotenv_values(Path(_signpost_path().read_text()) / ".env", interpolate=False)["DQ_DATABASE_URL"]
         rows = shop.play(str(url), play)

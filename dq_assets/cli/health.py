@@ -15,7 +15,6 @@ from dq_assets.services.slack.text import undelivered
 
 def health(output: FormatOption = Format.TEXT) -> None:
     """Read the other tools and post the digest. Exits 1 if a service is behind, 2 if no source could be read."""
-
     with opened_workspace() as workspace:
         require_whole_services(workspace.settings)
         with working("Collecting"), Launcher.open(workspace) as launcher:

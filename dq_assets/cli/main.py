@@ -16,7 +16,7 @@ from dq_assets.model.errors import DqError
 COMMANDS = {
     "check": ("check", "Scan and score, storing and sending nothing."),
     "run": ("run", "Check, store and deliver."),
-    "up": ("serve", "Run by itself: the schedules, the sensors, Dagster's UI and the web app."),
+    "up": ("up", "Run by itself: the schedules, the sensors, Dagster's UI and the web app."),
     "incidents": ("incidents", "List incidents, look into one, or change its status."),
     "rows": ("rows", "Print every row that fails a rule now."),
     "suggest": ("suggest", "Learn a first sheet of rules from the data."),

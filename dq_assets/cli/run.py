@@ -8,9 +8,9 @@ from dq_assets.app.incident_records import records_of
 from dq_assets.cli.common import INCOMPLETE, NOT_DELIVERED, opened_workspace, print_report
 from dq_assets.cli.options import Format, FormatOption, RulesOption, TablesOption, read_time
 from dq_assets.cli.output import print_json, print_table, say, warn, working
+from dq_assets.defs.checking import nothing_read
 from dq_assets.defs.launch import Launcher
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.model import CHECK_ERROR
 from dq_assets.model.errors import DqError
 from dq_assets.model.records import issue_record
 from dq_assets.model.weeks import Week
@@ -32,7 +32,6 @@ def run(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Check, store and deliver. Exits 0 with or without issues, 1 if a service is behind, 2 if nothing was checked."""
-
     with opened_workspace(rules=rules) as workspace:
         workspace.settings.require("database_url", "rules")
         require_whole_services(workspace.settings)
@@ -60,11 +59,7 @@ def run(
         elif scored.scan.database:
             print_report(scored, sum(each.seconds for each in scored.scan.tables))
             say(f"Delivered to: {', '.join(delivered)}." if delivered else "Stored in the ledger, and sent nowhere.")
-    unchecked = (
-        []
-        if scored.scan.tables
-        else [each.message for each in scored.scan.faults if each.key.error_type == CHECK_ERROR]
-    )
+    unchecked = nothing_read(scored.scan)
     for message in (*scored.scan.notices, *unchecked, *problems.values()):
         warn(message)
     raise typer.Exit(INCOMPLETE if unchecked else NOT_DELIVERED if problems else 0)
@@ -78,7 +73,6 @@ def weekly(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Report the last finished week, or backfill earlier ones. A backfill does not post to Slack."""
-
     with opened_workspace() as workspace:
         require_whole_services(workspace.settings)
         weeks = _weeks(workspace, first, last)
@@ -105,8 +99,7 @@ def weekly(
     raise typer.Exit(NOT_DELIVERED if reports[-1].errors else 0)
 
 
-def _weeks(workspace: "Workspace", first: str | None, last: str | None) -> "list[Week]":
-
+def _weeks(workspace: Workspace, first: str | None, last: str | None) -> list[Week]:
     settings = workspace.settings
     week, earliest = (
         Week.last_finished(workspace.now(), settings.timezone),

@@ -6,6 +6,7 @@ What to scan and what was found pass through the ledger, so the machines share n
 import uuid
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -18,16 +19,20 @@ from dagster_celery.tasks import create_task
 from kombu.exceptions import KombuError
 from redis import RedisError
 
-from dq_assets.defs.resources import plain_failures, unlocked_workspace_resource
+from dq_assets.defs.names import WORKERS_JOB, Names
+from dq_assets.defs.outcomes import plain_failures
+from dq_assets.defs.resources import WorkspaceResource
 from dq_assets.ledger import schema
 from dq_assets.ledger.store import Store
 from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.timer import Timer
 from dq_assets.scan.run import Assignment, Results, scan_assignment
 from dq_assets.settings import Settings, load_settings
 
-JOB = "scan_tables"
 BATCH_TAG = "batch"
 PING_SECONDS = 3
+# The arguments of a job that is built by name are stored with its run, so the settings cannot be among them.
+_run_settings: ContextVar[Settings | None] = ContextVar("run_settings", default=None)
 
 
 def celery_options(settings: Settings) -> dict[str, Any]:
@@ -63,16 +68,14 @@ def tasks(workspace: Workspace, batch: str) -> Store[Task]:
 
 
 @dg.op(out=dg.DynamicOut(dg.Nothing))
-def list_tables(
-    context: dg.OpExecutionContext, unlocked_workspace: dg.ResourceParam[Workspace]
-) -> Iterator[dg.DynamicOutput[None]]:
-    for number, task in tasks(unlocked_workspace, context.run.tags[BATCH_TAG]).all().items():
+def list_tables(context: dg.OpExecutionContext, dq_workspace: WorkspaceResource) -> Iterator[dg.DynamicOutput[None]]:
+    for number, task in tasks(dq_workspace.workspace, context.run.tags[BATCH_TAG]).all().items():
         yield dg.DynamicOutput(None, mapping_key=number, metadata={"source_table": task.assignment.work.label})
 
 
 @dg.op(ins={"table": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
-def scan_table(context: dg.OpExecutionContext, unlocked_workspace: dg.ResourceParam[Workspace]) -> None:
-    workspace, number = unlocked_workspace, str(context.get_mapping_key())
+def scan_table(context: dg.OpExecutionContext, dq_workspace: WorkspaceResource) -> None:
+    workspace, number = dq_workspace.workspace, str(context.get_mapping_key())
     store = tasks(workspace, context.run.tags[BATCH_TAG])
     # A step that is delivered twice finds its task done or gone, or stores an answer as good as the first.
     if (task := store.get(number)) and task.results is None:
@@ -83,13 +86,15 @@ def scan_table(context: dg.OpExecutionContext, unlocked_workspace: dg.ResourcePa
             )
 
 
-def scan_tables_job() -> dg.JobDefinition:
-    """Each worker builds it again from this function's name."""
+def scan_tables_job(prefix: str | None = None) -> dg.JobDefinition:
+    """Dagster builds it from this function's name, here and again on each worker, which has settings of its own."""
+    settings, names = _run_settings.get() or load_settings(), Names(prefix)
 
     @dg.job(
-        name=JOB,
-        resource_defs={"unlocked_workspace": unlocked_workspace_resource},
-        executor_def=celery_executor.configured(celery_options(load_settings())),
+        name=names.of(WORKERS_JOB),
+        resource_defs={"dq_workspace": WorkspaceResource(settings=settings, timer=Timer(), names=names)},
+        executor_def=celery_executor.configured(celery_options(settings)),
+        tags=names.tags,
     )
     def scan_tables() -> None:
         list_tables().map(scan_table)
@@ -103,6 +108,7 @@ class Workers:
 
     workspace: Workspace
     context: dg.AssetExecutionContext
+    names: Names
 
     def scan(self, wanted: Sequence[Assignment]) -> Mapping[str, Results]:
         """By table. Those that no worker scanned are left out."""
@@ -127,8 +133,9 @@ class Workers:
     def _run(self, batch: str) -> None:
         # dagster-celery registers its task again for every step.
         warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
+        _run_settings.set(self.workspace.settings)
         with dg.execute_job(
-            dg.reconstructable(scan_tables_job),
+            dg.build_reconstructable_job(__name__, scan_tables_job.__name__, (self.names.prefix,)),
             self.context.instance,
             run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             tags={BATCH_TAG: batch, "started_by": self.context.run.run_id},

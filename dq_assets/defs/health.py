@@ -1,62 +1,80 @@
-"""The assets that watch the other tools, their job and schedule, and the monitors' share of the follow-up."""
+"""The assets that watch the other tools, their job and their schedule."""
+
+from collections.abc import Sequence
 
 import dagster as dg
 import pandas as pd
 
-from dq_assets.app.deliver import Services
 from dq_assets.app.health import collect_health, post_digest
-from dq_assets.defs.delivering import DELIVERED, check_of
-from dq_assets.defs.metadata import Checked, describe, frame, markdown_table
-from dq_assets.defs.resources import Monitor, plain_failures
-from dq_assets.health.collectors import configured
-from dq_assets.health.documents import KPIS, PROBLEM_FIELDS, TABLES
-from dq_assets.services.slack.text import undelivered
-from dq_assets.settings import Settings, load_settings
-
-JOB = "pipeline_health_check"
-GROUP = "health"
-
-
-@dg.asset(
-    deps=["table_slas", "incidents"],
-    group_name=GROUP,
-    kinds={"airflow", "dbt", "tableau"},
-    check_specs=[dg.AssetCheckSpec("readable", asset="pipeline_health", description="Every tool could be read.")],
+from dq_assets.defs.daily import asset_job
+from dq_assets.defs.declare import declare
+from dq_assets.defs.names import HEALTH_ASSETS, HEALTH_JOB, Names
+from dq_assets.defs.outcomes import (
+    DELIVERED,
+    ERROR,
+    Events,
+    check_result,
+    fail_for,
+    plain_failures,
+    require_delivered,
 )
-def pipeline_health(workspace: Monitor) -> Checked[pd.DataFrame]:
-    """One row for each JSON document in the sink: a collector's, the tables' and the KPIs'. Failures are incidents."""
-    with plain_failures():
-        documents = collect_health(workspace)
+from dq_assets.defs.resources import Slack, WorkspaceResource
+from dq_assets.defs.tables import Metadata, describe, frame, table
+from dq_assets.health.collectors import configured
+from dq_assets.health.digest import Digest
+from dq_assets.health.documents import KPIS, PROBLEM_FIELDS, TABLES
+from dq_assets.model.records import Record
+from dq_assets.services.slack.text import undelivered
+from dq_assets.settings import Settings
+
+
+def show_documents(documents: Sequence[Record]) -> tuple[pd.DataFrame, Metadata, dg.AssetCheckResult]:
     counted = ({**each, "problems": len(each["problems"]), "records": len(each["records"])} for each in documents)
     rows = frame(counted, ("name", "status", "records", "problems", "error"))
     problems = frame((problem for each in documents for problem in each["problems"]), PROBLEM_FIELDS)
-    metadata = {**describe(rows, "documents"), "problems": markdown_table(problems), "problem_count": len(problems)}
+    metadata = {**describe(rows, "documents"), "problems": table(problems), "problem_count": len(problems)}
+    errors = [each["error"] for each in documents if each["name"] not in (TABLES, KPIS)]
+    return rows, metadata, check_result("readable", errors, ERROR)
+
+
+def digest_metadata(digest: Digest) -> Metadata:
+    return {"sent" if digest.is_posted else "would_have_sent": dg.MetadataValue.md(digest.message.as_markdown())}
+
+
+def pipeline_health(dq_workspace: WorkspaceResource) -> Events[pd.DataFrame]:
+    """One row for each JSON document in the sink: a collector's, the tables' and the KPIs'. Failures are incidents."""
+    with plain_failures():
+        rows, metadata, check = show_documents(collect_health(dq_workspace.workspace))
     yield dg.Output(rows, metadata=metadata)
-    yield check_of("readable", [each["error"] for each in documents if each["name"] not in (TABLES, KPIS)])
+    yield check
 
 
-@dg.asset(
-    deps=[pipeline_health],
-    group_name=GROUP,
-    kinds={"slack"},
-    check_specs=[
-        dg.AssetCheckSpec(DELIVERED, asset="health_digest", blocking=True, description="Each service took it.")
-    ],
-)
-def health_digest(workspace: Monitor) -> Checked[None]:
+def health_digest(dq_workspace: WorkspaceResource, dq_slack: Slack) -> Events[None]:
     """One message for the whole stack: all clear, or what is broken and whose it is."""
     with plain_failures():
-        digest = post_digest(Services(workspace))
-    text = dg.MetadataValue.md(digest.message.as_markdown())
-    yield dg.Output(None, metadata={"sent" if digest.is_posted else "would_have_sent": text})
-    yield check_of(DELIVERED, [digest.error, *undelivered(workspace)])
+        digest = post_digest(dq_workspace.services(dq_slack))
+    yield from require_delivered([digest.error])
+    yield dg.Output(None, metadata=digest_metadata(digest))
+    yield check_result(DELIVERED, [], ERROR)
+    # This step also delivers the pipelines' incidents to the other services.
+    fail_for(undelivered(dq_workspace.workspace))
 
 
-def health_definitions(settings: Settings, tags: dict[str, str]) -> dg.Definitions:
-    assets = [pipeline_health, health_digest]
-    job = dg.define_asset_job(JOB, assets, description="Reads the other tools, and posts the digest.", tags=tags)
+def health_definitions(settings: Settings, names: Names) -> dg.Definitions:
+    assets = [
+        declare(
+            names,
+            pipeline_health,
+            {"airflow", "dbt", "tableau"},
+            after=["table_slas", "incidents"],
+            checks={"readable": "Every tool could be read."},
+        ),
+        declare(names, health_digest, {"slack"}, after=["pipeline_health"], checks={DELIVERED: "Slack took it."}),
+    ]
+    job = asset_job(settings, names, HEALTH_JOB, HEALTH_ASSETS, "Reads the other tools, and posts the digest.")
 
     @dg.schedule(
+        name=names.of("morning_digest"),
         job=job,
         cron_schedule="30 6 * * *",
         execution_timezone=settings.timezone.key,
@@ -64,8 +82,7 @@ def health_definitions(settings: Settings, tags: dict[str, str]) -> dg.Definitio
     )
     def morning_digest() -> dg.RunRequest | dg.SkipReason:
         """Collects and posts the digest at 06:30."""
-        current = load_settings()
-        if configured(current) or current.health_sink:
+        if configured(settings) or settings.health_sink:
             return dg.RunRequest()
         return dg.SkipReason("No collector is configured, and no DQ_HEALTH_SINK.")
 

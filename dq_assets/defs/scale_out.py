@@ -1,9 +1,12 @@
 """Whether scans go to Celery workers. Celery is an extra, so nothing else here imports it."""
 
+import os
 from importlib.util import find_spec
 
 import dagster as dg
 
+from dq_assets.defs.instance import prepare_instance
+from dq_assets.defs.names import Names
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError, needs_extra
 from dq_assets.scan.run import Delegate
@@ -21,10 +24,21 @@ def require_scale_out(settings: Settings) -> None:
             raise ImportError
 
 
-def workers_if_any(workspace: Workspace, context: dg.AssetExecutionContext) -> Delegate | None:
+def workers_if_any(workspace: Workspace, context: dg.AssetExecutionContext, names: Names) -> Delegate | None:
     if not workspace.settings.celery_url:
         return None
     require_scale_out(workspace.settings)
     from dq_assets.defs.fan_out import Workers
 
-    return Workers(workspace, context).scan
+    return Workers(workspace, context, names).scan
+
+
+def work(settings: Settings, tables_at_once: int) -> None:
+    """Serves as a Celery worker until stopped."""
+    settings.require("database_url")
+    require_scale_out(settings)
+    from dq_assets.defs.fan_out import celery_app
+
+    prepare_instance(settings)
+    options = [f"--concurrency={tables_at_once}", f"--hostname=dq-{os.getpid()}@%h", "--without-mingle"]
+    celery_app(settings).worker_main(["--quiet", "worker", "--loglevel=WARNING", *options])

@@ -1,38 +1,38 @@
 """Carries values between assets. Dagster's default keeps one file an asset, so overlapping runs read each other's."""
 
 import pickle
+from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
 
-from dq_assets.defs.resources import plain_failures
 from dq_assets.model.paths import private_folder
-from dq_assets.settings import load_settings
 
-KEPT = 10
+KEPT = 2
 
 
-class RunValues(dg.IOManager):
+class RunValues(dg.ConfigurableIOManager):
     """Inside a run, an asset gets that run's value. Materialized alone, it gets its upstream's latest."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    folder: dg.ResourceDependency[Path]
 
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
         if obj is None:
             return
-        folder = self._folder / context.asset_key.to_python_identifier()
         # Samples are read from the watched rows.
-        private_folder(folder.parent)
+        folder = private_folder(self.folder) / context.asset_key.to_python_identifier()
         folder.mkdir(exist_ok=True)
         draft = folder / f"{context.run_id}.draft"
-        draft.write_bytes(pickle.dumps(obj))
+        with draft.open("wb") as file:
+            pickle.dump(obj, file)
         draft.replace(draft.with_suffix(".pickle"))
-        for old in _newest_first(folder)[KEPT:]:
-            old.unlink(missing_ok=True)
+        for old in [*_newest_first(folder)[KEPT:], *folder.glob("*.draft")]:
+            run = context.step_context.instance.get_run_by_id(old.stem)
+            if run is None or run.is_finished:
+                old.unlink(missing_ok=True)
 
     def load_input(self, context: dg.InputContext) -> object:
-        folder, name = self._folder / context.asset_key.to_python_identifier(), context.asset_key.to_user_string()
+        folder, name = self.folder / context.asset_key.to_python_identifier(), context.asset_key.to_user_string()
         try:
             own = folder / f"{context.upstream_output.run_id if context.upstream_output else None}.pickle"
         except dg.DagsterInvariantViolationError:
@@ -45,11 +45,10 @@ class RunValues(dg.IOManager):
             ) from None
 
 
-@dg.io_manager
-def run_values() -> RunValues:
-    with plain_failures():
-        return RunValues(load_settings().home / "values")
-
-
 def _newest_first(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.pickle"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+    written = {}
+    for path in folder.glob("*.pickle"):
+        # Another run may be removing it.
+        with suppress(FileNotFoundError):
+            written[path] = path.stat().st_mtime_ns
+    return sorted(written, key=written.__getitem__, reverse=True)

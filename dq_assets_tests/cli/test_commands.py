@@ -3,9 +3,13 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
+import dagster as dg
 import pytest
 
+from dq_assets.defs.launch import Launcher
+from dq_assets_tests.defs.driving import readable_by_others
 from dq_assets_tests.standins.airtable import Airtable
 from dq_assets_tests.standins.datadog import Datadog
 from dq_assets_tests.support import DQ, dq, rule
@@ -123,6 +127,29 @@ def test_the_demo_runs_with_no_settings_and_leaves_nothing(tmp_path):
     assert "Critical" in done.stdout
     assert "check_error" not in done.stdout
     assert not list(tmp_path.iterdir())
+
+
+def test_serve_does_not_import_dagster():
+    done = subprocess.run([sys.executable, "-X", "importtime", DQ, "serve", "--help"], capture_output=True, text=True)
+    assert (" uvicorn\n" in done.stderr, " dagster\n" in done.stderr) == (True, False)
+
+
+def test_first_runs_at_once_are_on_the_jobs_page_and_leave_nothing_for_others_to_read(either_ledger, world, tmp_path):
+    home = tmp_path / "home"
+    home.mkdir(exist_ok=True)
+    home.chmod(0o755)
+    world.nulls(a=5)
+    with ThreadPoolExecutor() as pool:
+        run_ids = {each["run_id"] for each in pool.map(as_json, ["run"] * 2)}
+    assert readable_by_others(home) == []
+    with Launcher.open(world.workspace) as launcher:
+        tags = {".dagster/repository": "__repository__@dq_assets.definitions"}
+        assert {run.run_id for run in launcher.instance.get_runs(dg.RunsFilter(tags=tags))} == run_ids
+
+
+def test_a_run_that_cannot_reach_the_database_says_why_once(world):
+    done = dq("run", DQ_DATABASE_URL=world.db.url + "_gone")
+    assert (done.returncode, done.stderr.count("Cannot connect"), len(world.ledger.unresolved())) == (2, 1, 1)
 
 
 def test_storage_that_cannot_be_written_is_one_sentence(world, tmp_path):

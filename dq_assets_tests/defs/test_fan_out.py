@@ -9,6 +9,7 @@ import pytest
 
 from dq_assets.app.check import WHOLE_SHEET, scan_tables
 from dq_assets.defs import fan_out
+from dq_assets.defs.names import UNPREFIXED
 from dq_assets.defs.scale_out import workers_if_any
 from dq_assets.ledger import schema
 from dq_assets.ledger.workspace import Workspace
@@ -46,7 +47,7 @@ def workspace(db, server, no_redis, monkeypatch):
 
 def assert_same_as_alone(workspace):
     """Gives the notices."""
-    ruleset, workers = load_rules(workspace), workers_if_any(workspace, dg.build_asset_context())
+    ruleset, workers = load_rules(workspace), workers_if_any(workspace, dg.build_asset_context(), UNPREFIXED)
     alone, shared = (
         scan_tables(workspace, ruleset, SourceList(), WHOLE_SHEET, delegate=each) for each in (None, workers)
     )
@@ -82,4 +83,4 @@ def test_without_redis_the_tables_are_still_checked(workspace):
 
 def test_workers_need_a_shared_ledger(no_redis):
     with pytest.raises(DqError, match="DQ_LEDGER_URL"):
-        workers_if_any(Workspace(load_settings()), dg.build_asset_context())
+        workers_if_any(Workspace(load_settings()), dg.build_asset_context(), UNPREFIXED)

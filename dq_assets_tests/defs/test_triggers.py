@@ -1,40 +1,16 @@
-from datetime import datetime
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 
 import dagster as dg
 import pytest
 
 from dq_assets.definitions import build_definitions
-from dq_assets.defs import daily
+from dq_assets.defs import ticks
 from dq_assets.ledger.imports import ImportEvent
 from dq_assets.model.errors import DqError
 from dq_assets.settings import load_settings
-from dq_assets_tests.support import rule
-
-IMPORT_LOG = (
-    'CREATE TABLE import_log (id serial, source_table text, row_count int, "timestamp" timestamptz DEFAULT now())'
-)
-LOG = "INSERT INTO import_log (source_table, row_count) VALUES ('{}', {})"
-
-
-class Daemon:
-    """Ticks a sensor and runs what it asks for. Each tick starts from the ledger alone, as after a restart."""
-
-    def __init__(self, instance):
-        self.instance, self.definitions = instance, build_definitions(load_settings())
-
-    def tick(self, name="imports", cursor=None):
-        context = dg.build_sensor_context(self.instance, cursor, sensor_name=name, definitions=self.definitions)
-        return self.definitions.resolve_sensor_def(name).evaluate_tick(context)
-
-    def run(self, request, job=daily.JOB):
-        job = self.definitions.resolve_job_def(job)
-        return job.execute_in_process(request.run_config, self.instance, tags=request.tags, raise_on_error=False)
-
-
-@pytest.fixture
-def daemon():
-    with dg.instance_for_test(overrides={"telemetry": {"enabled": False}}) as instance:
-        yield Daemon(instance)
+from dq_assets_tests.defs.driving import IMPORT_LOG, LOG, wait_for
+from dq_assets_tests.support import dq, rule
 
 
 @pytest.fixture
@@ -113,11 +89,48 @@ def test_an_import_stays_queued_through_a_failed_scan_and_is_retried_after_a_pau
     assert waiting(watching) == []
 
 
-def test_imports_wait_for_a_run_in_progress(watching, daemon):
-    watching.db.sql(LOG.format("t", 3))
-    with watching.ledger.lock("run"):
+def test_an_import_waits_for_its_own_tables_run_and_for_no_other(watching, daemon, monkeypatch):
+    db = watching.db
+    db.fill("int", [None], table="tiny")
+    db.write_rules(rule("t", "a", "null"), rule("tiny", "v", "null"))
+    db.sql(LOG.format("t", 3))
+    [request] = daemon.tick().run_requests
+    # The slow run then counts as alive by its lock alone.
+    monkeypatch.setattr(ticks, "LONGEST_SILENCE", timedelta())
+    with ThreadPoolExecutor() as pool, db.connect() as loader:
+        loader.execute("BEGIN; LOCK TABLE t")
+        slow = pool.submit(daemon.run, request)
+        wait_for(lambda: watching.ledger.database.is_locked("scan-0"))
+        db.sql(LOG.format("t", 4))
         assert "in progress" in daemon.tick().skip_message
+        db.sql(LOG.format("tiny", 1))
+        [request] = daemon.tick().run_requests
+        assert request.tags["source_table"] == "tiny"
+        assert dq("run", "--table", "tiny").returncode == 0
+        assert not slow.done()
+    assert slow.result().success
+
+
+def test_a_killed_run_holds_up_imports_only_until_it_has_been_silent_for_a_while(watching, daemon, monkeypatch):
+    watching.db.sql(LOG.format("t", 3))
+    [request] = daemon.tick().run_requests
+    killed = dg.DagsterRun(
+        request.job_name, run_config=request.run_config, tags=request.tags, status=dg.DagsterRunStatus.STARTED
+    )
+    daemon.instance.report_engine_event("Its last words.", daemon.instance.add_run(killed))
+    assert "in progress" in daemon.tick().skip_message
+    monkeypatch.setattr(ticks, "LONGEST_SILENCE", timedelta())
     assert daemon.tick().run_requests
+
+
+def test_no_scan_slot_is_held_while_delivering(connected, daemon):
+    connected.nulls(a=5)
+    with ThreadPoolExecutor() as pool, connected.ledger.lock("jira"):
+        run = pool.submit(daemon.run)
+        wait_for(lambda: connected.rows)
+        assert not connected.ledger.database.is_locked("scan-0")
+        assert "delivering" in daemon.tick("due_work").skip_message
+    assert run.result().success
 
 
 def test_an_unknown_table_is_a_skip_that_says_what_to_do(watching, daemon):
@@ -150,24 +163,18 @@ def test_a_chore_that_fails_holds_up_no_delivery(connected):
     assert [row["status"] for row in connected.rows] == ["Acknowledged"]
 
 
-def report_failure(daemon, result):
-    event = result.get_run_failure_event()
-    context = dg.build_run_status_sensor_context("run_failures", event, daemon.instance, result.dagster_run)
-    daemon.definitions.resolve_sensor_def("run_failures")(context.for_run_failure())
-
-
 def test_a_failed_run_is_reported_once_with_its_first_meaningful_line(connected, daemon):
     connected.run()
     connected.configure(DQ_DATABASE_URL=connected.db.server.url())
     for _ in range(2):
-        report_failure(daemon, daemon.run(dg.RunRequest()))
+        daemon.report_failure(daemon.run())
     assert len(connected.slack.messages) == 2
     assert ": `This ledger watches the database" in connected.last_message
 
 
 def test_a_run_that_fails_only_for_a_service_is_no_second_alert(connected, daemon):
     connected.airtable.token = "rotated"
-    report_failure(daemon, daemon.run(dg.RunRequest()))
+    daemon.report_failure(daemon.run())
     assert len(connected.slack.messages) == 1
 
 

@@ -12,7 +12,7 @@ from dq_assets.incidents import lifecycle
 from dq_assets.incidents.actions import NotAllowed, Person
 from dq_assets.model import Issue, Key, Severity
 from dq_assets.model.weeks import Week
-from dq_assets.reports.weekly import History
+from dq_assets.reports.figures import History
 from dq_assets_tests.standins.datadog import Datadog
 
 ZONE = ZoneInfo("UTC")
