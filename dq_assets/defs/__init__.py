@@ -2,5 +2,7 @@
 
 import warnings
 
-# The beta features that we use by choice, and one that Dagster passes to itself. Any other still warns.
-warnings.filterwarnings("ignore", r".*`(BackfillPolicy.*|backfill_policy|DatadogResource|owners)`.* in beta")
+# The beta features that we use by choice, and those that Dagster passes to itself. Any other still warns.
+warnings.filterwarnings(
+    "ignore", r".*`(BackfillPolicy.*|backfill_policy|DatadogResource|execution_type|owners)`.* in beta"
+)
