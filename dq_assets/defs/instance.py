@@ -15,6 +15,7 @@ from dagster._core.instance.config import dagster_instance_config_schema
 from dagster._core.instance.ref import InstanceRef
 from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
 
+from dq_assets.defs.event_log import KeptOpenEventLog
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.model.paths import private_folder
@@ -65,7 +66,9 @@ def prepare_instance(settings: Settings) -> Path:
 @contextmanager
 def open_instance(workspace: Workspace) -> Iterator[dg.DagsterInstance]:
     folder = prepare_instance(workspace.settings)
-    overrides = {"instance_class": {"module": __name__, "class": Instance.__name__}}
+    overrides = {"instance_class": _named(Instance)}
+    if workspace.settings.ledger_file:
+        overrides["event_log_storage"] = _named(KeptOpenEventLog, config={"base_dir": str(folder / "history/runs")})
     try:
         # Two first runs must not create Dagster's tables at once. Each storage creates its own when first used.
         with workspace.ledger.lock("dagster-tables"):
@@ -76,3 +79,7 @@ def open_instance(workspace: Workspace) -> Iterator[dg.DagsterInstance]:
     except (sa.exc.OperationalError, OSError) as error:
         reason = str(getattr(error, "orig", error)).partition("\n")[0]
         raise DqError(f"The run could not be recorded in {folder}: {workspace.settings.redact(reason)}.") from None
+
+
+def _named(kind: type, **options: object) -> dict[str, object]:
+    return {"module": kind.__module__, "class": kind.__name__, **options}

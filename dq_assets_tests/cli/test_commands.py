@@ -145,6 +145,8 @@ def test_first_runs_at_once_are_on_the_jobs_page_and_leave_nothing_for_others_to
     with Launcher.open(world.workspace) as launcher:
         tags = {".dagster/repository": "__repository__@dq_assets.definitions"}
         assert {run.run_id for run in launcher.instance.get_runs(dg.RunsFilter(tags=tags))} == run_ids
+    # By now the table is declared, so other definitions load.
+    assert dq("run").stderr == ""
 
 
 def test_a_run_that_cannot_reach_the_database_says_why_once(world):

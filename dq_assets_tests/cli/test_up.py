@@ -23,9 +23,11 @@ def children(parent):
     return {words[words.index("-m") + 1]: int(words[1]) for words in own if "-m" in words}
 
 
-def ask(port, query):
+def assets(port):
+    query = {"query": "{ assetNodes { assetKey { path } } }"}
     with suppress(requests.ConnectionError):
-        return requests.post(f"http://127.0.0.1:{port}/graphql", json={"query": query}, timeout=60).json()["data"]
+        return requests.post(f"http://127.0.0.1:{port}/graphql", json=query, timeout=60).json()["data"]["assetNodes"]
+    return []
 
 
 def test_an_import_reaches_slack_on_the_settings_of_dq_run_after_two_servers_were_killed(connected, tmp_path):
@@ -51,9 +53,7 @@ def test_an_import_reaches_slack_on_the_settings_of_dq_run_after_two_servers_wer
             assert "DQ-1" in world.last_message
             assert "30 rows" in world.last_message
             declared = {"assetKey": {"path": ["watched", "t"]}}
-            wait_for(
-                lambda: declared in (ask(port, "{ assetNodes { assetKey { path } } }") or {}).get("assetNodes", ())
-            )
+            wait_for(lambda: declared in assets(port))
             servers = children(up.pid)
         finally:
             up.terminate()
