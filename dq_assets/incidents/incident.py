@@ -107,6 +107,10 @@ class Incident:
         return self.status in (State.OPEN, State.ACKNOWLEDGED)
 
     @property
+    def may_have_ticket(self) -> bool:
+        return self.highest_severity.rank >= Severity.HIGH.rank or bool(self.attached_url)
+
+    @property
     def deadline_severity(self) -> Severity | None:
         """What its deadlines go by. It has none if muted or resolved, or clean and only being watched."""
         is_failing = not (self.clean_since or self.absent_since)

@@ -156,8 +156,11 @@ def _persist(incident: Incident, issue: Issue, at: datetime) -> Update:
     if seen.claim and seen.claim.at <= at:
         still = replace(_reported(seen), claim=None, mute=None, status=State.OPEN)
         return Update(still).then(Change.STILL_FAILING, at, note=issue.message)
+    if issue.is_fading and seen.status is not State.ACKNOWLEDGED and not seen.may_have_ticket:
+        return resolved(seen, at, Resolution.RETIRED, SYSTEM, "The days since have been normal.")
     has_risen = issue.severity.rank > seen.highest_severity.rank
     has_spread = _has_another_rule(incident.issue, issue) and len(issue.sheet_rows) > len(incident.issue.sheet_rows)
+    has_spread |= _has_another_group(incident.issue, issue)
     if (has_risen or has_spread or _doubled(seen.reported_count, issue)) and not seen.mute:
         # The tighter deadlines of a higher severity would otherwise be missed before they began.
         worse = replace(seen, active_since=at, reminded_of=()) if has_risen else seen
@@ -181,6 +184,10 @@ def _has_another_rule(before: Issue, now: Issue) -> bool:
     return not {mark.constraint for mark in now.failing_rules} <= {mark.constraint for mark in before.failing_rules}
 
 
+def _has_another_group(before: Issue, now: Issue) -> bool:
+    return not set(now.failing_groups) <= set(before.failing_groups)
+
+
 def _end_of_mute(mute: Mute, issue: Issue, at: datetime) -> str | None:
     accepted = mute.issue_at_start
     if mute.until and at >= mute.until:
@@ -194,6 +201,8 @@ def _end_of_mute(mute: Mute, issue: Issue, at: datetime) -> str | None:
         return "The mute ended because the count doubled."
     if _has_another_rule(accepted, issue):
         return "The mute ended because another of its rules began to fail."
+    if _has_another_group(accepted, issue):
+        return "The mute ended because another group began to fail."
     return None
 
 

@@ -40,14 +40,25 @@ class Memories:
         own = sa.exists().where(
             incidents.c.origin == RULES_ORIGIN, incidents.c.fingerprint == rule_memories.c.fingerprint
         )
-        by_person = incidents.c.resolution == Resolution.BY_PERSON
-        query = sa.select(rule_memories.c.name).where(
-            own.where(by_person, incidents.c.resolved_at >= rule_memories.c.scanned_at),
-            ~own.where(incidents.c.resolved_at.is_(None)),
-        )
-        accepted = {name for (name,) in self._database.rows(query)}
-        return {
-            name: each.memory.accept() if name in accepted else each.memory for name, each in self._stored.all().items()
+        since = own.where(incidents.c.resolved_at >= rule_memories.c.scanned_at)
+        ended = sa.select(rule_memories.c.name).where(~own.where(incidents.c.resolved_at.is_(None)))
+
+        def names(*resolutions: Resolution) -> list[str]:
+            return [
+                name
+                for (name,) in self._database.rows(ended.where(since.where(incidents.c.resolution.in_(resolutions))))
+            ]
+
+        memories = {name: each.memory for name, each in self._stored.all().items()}
+        memories |= {
+            name: replace(memories[name], failing={})
+            for name in names(Resolution.RETIRED)
+            if name in memories and memories[name].can_fade
+        }
+        return memories | {
+            name: memories[name].accept()
+            for name in names(Resolution.BY_PERSON, Resolution.ACCEPTED)
+            if name in memories
         }
 
     def keep(self, scan: Scan) -> None:

@@ -187,7 +187,7 @@ def _table(scan: Scan, name: str) -> TableResult:
 def _definition(rule: Rule) -> str:
     cells = _cells(rule)
     decisive = (cells.get(column, "") for column in ("constraint", "threshold", "filter"))
-    return digest([keyword(rule.field_name), rule.rule_type, *decisive])
+    return digest([keyword(rule.field_name), rule.rule_type, *decisive, *filter(None, [rule.by])])
 
 
 def _pair_up(before: Sequence[RuleResult], measurements: Sequence[Measurement], is_whole: bool) -> Iterator[Pair]:
@@ -220,6 +220,7 @@ def _cells(rule: Rule) -> dict[str, str]:
         "threshold": threshold if amount else "",
         "severity_weight": str(rule.severity_weight),
         "filter": rule.filter,
+        "by": rule.by,
         "min_severity": rule.min_severity or "",
         "owner": rule.owner,
         "share_values": "yes" if rule.share_values else "",

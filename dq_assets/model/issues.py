@@ -1,8 +1,10 @@
 """Scored problems."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from dq_assets.model.causes import Cause
 from dq_assets.model.keys import Key
@@ -60,6 +62,9 @@ class Issue:
     """The best first. They hold values read from rows."""
     accepted_row_count: int = 0
     parent_table: str = ""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    is_fading: bool = False
+    failing_groups: tuple[str, ...] = ()
 
     @property
     def bad_load(self) -> Load | None:

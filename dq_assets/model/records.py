@@ -27,6 +27,7 @@ def result_record(measurement: Measurement) -> Record:
         "affected_row_count": measurement.affected_row_count,
         "message": measurement.message,
         "failing_rows_sql": measurement.failing_rows_sql,
+        **measurement.details,
     }
 
 
@@ -48,4 +49,5 @@ def issue_record(issue: Issue) -> Record:
         "sheet_rows": list(issue.sheet_rows),
         "samples": [asdict(sample) for sample in issue.samples],
         "failing_rows_sql": issue.failing_rows_sql,
+        **issue.details,
     }

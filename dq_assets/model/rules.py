@@ -65,6 +65,8 @@ class Rule:
     decimal_comma: bool = False
     """The sheet seems to come from a locale where `1.500` may be a thousand and a half."""
     problem: str = ""
+    by: str = ""
+    """The columns within each of whose groups the rule is judged."""
 
     def blame(self, column: str, problem: str) -> str:
         """An error sentence that starts with where to look."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 from dq_assets.model.causes import Cause
 from dq_assets.model.keys import CHECK_ERROR, Key, digest, respaced
@@ -39,6 +40,8 @@ class Memory:
     """What is wrong, by day, column or key."""
     accepted: Mapping[str, str] = field(default_factory=dict)
     last_day: date | None = None
+    can_fade: bool = False
+    """What is failing is dropped, and not accepted, once its incident is retired."""
 
     def accept(self) -> "Memory":
         return replace(self, failing={}, accepted={**self.accepted, **self.failing})
@@ -98,6 +101,12 @@ class Measurement:
     """Rows that fail, and are not counted as affected because a person accepted them."""
     parent_table: str = ""
     """For `referential`, the table that its keys point at."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Further fields of the result in JSON, such as `drifted_fields`."""
+    is_fading: bool = False
+    """It is only a suspicion that later days have not borne out."""
+    failing_groups: tuple[str, ...] = ()
+    """For a rule with `by`, a digest of each group that fails."""
 
     @property
     def is_proven(self) -> bool:

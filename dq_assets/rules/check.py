@@ -1,6 +1,6 @@
 """What a rule type is given, and what it returns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -80,10 +80,21 @@ class Judgement:
     memory: Memory | None = None
     is_judged: bool = True
     """False when there is too little history to go by."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Further fields of the result in JSON. They hold no value read from a row."""
+    is_fading: bool = False
+    """It is only a suspicion that later days have not borne out, so its incident retires if nobody has taken it up."""
 
 
 class SnapshotQuery(Protocol):
     def __call__(self, sql: str, *, seconds: float | None = None) -> list[tuple[Any, ...]]: ...
+
+
+class Aggregate(Protocol):
+    def __call__(
+        self, figures: Sequence[str], where: str = "true", group_by: Sequence[str] = ()
+    ) -> list[tuple[Any, ...]]:
+        """Computes SQL aggregates over the rows that the rule is about. Each row has the groups, then the figures."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +102,7 @@ class Evidence:
     """What a table rule has to judge by."""
 
     query: SnapshotQuery
+    aggregate: Aggregate
     rows: int
     """The number of rows in the whole table."""
     memory: Memory
@@ -205,7 +217,6 @@ class RuleType:
     dimension: Dimension = Dimension.VALIDITY
     remembers: bool = False
     """It judges by what earlier scans found, where there is a ledger."""
-    samples_any_column: bool = False
     variant: Callable[[str], str] = lambda _: ""
     """Extracts the part of a constraint that tells apart the incidents of two such rules on one field."""
 

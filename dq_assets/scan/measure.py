@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import psycopg
 
-from dq_assets.model import Measurement, Memory, Sample, Status, memory_name
+from dq_assets.model import Measurement, Memory, Sample, Status
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import count_of, percent
 from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.session import Snapshot
-from dq_assets.rules.check import Evidence, RowCheck, TableCheck
+from dq_assets.rules.check import RowCheck
 from dq_assets.scan.blame import explain
 from dq_assets.scan.counting import LARGE_ROWS, Counting
 from dq_assets.scan.plan import Plan, Step
 from dq_assets.scan.samples import count_and_sample, sample
 from dq_assets.scan.sweep import Counts
+from dq_assets.scan.table_rules import measure_table_rule
 
 
 class Unreadable(Exception):
@@ -36,12 +36,14 @@ def measure_table(plan: Plan, snapshot: Snapshot, memories: Mapping[str, Memory]
             if isinstance(outcome, psycopg.Error):
                 raise outcome
             return (
-                _row_rule(step, outcome, rows, plan, reader) if outcome else _table_rule(step, rows, memories, reader)
+                _row_rule(step, outcome, rows, plan, reader)
+                if outcome
+                else measure_table_rule(step, rows, memories, reader)
             )
         except psycopg.Error as error:
-            return _measurement(step, Status.ERROR, explain(step, error, reader))
+            return step.measurement(Status.ERROR, explain(step, error, reader))
         except DqError as error:
-            return _measurement(step, Status.ERROR, step.target.rule.blame("constraint", str(error)))
+            return step.measurement(Status.ERROR, step.target.rule.blame("constraint", str(error)))
 
     # A `sql` rule may be timed, so it does not compete with the others.
     shared = [step for step in plan.steps if rows >= LARGE_ROWS and step.target.rule.rule_type != "sql"]
@@ -81,8 +83,7 @@ def _row_rule(step: Step, counts: Counts, table_rows: int, plan: Plan, snapshot:
             message += " That is within its threshold."
         if counts.rows < table_rows:
             message += f" Limited to the latest {counts.rows:,} of {table_rows:,} rows."
-    return _measurement(
-        step,
+    return step.measurement(
         status,
         message,
         checked_row_count=counts.checked,
@@ -91,38 +92,4 @@ def _row_rule(step: Step, counts: Counts, table_rows: int, plan: Plan, snapshot:
         ids_are_opaque=all(step.scope.is_opaque(each.record_id) for each in samples),
         is_personal=step.row_check.is_personal,
         is_limited=counts.rows < table_rows,
-    )
-
-
-def _table_rule(step: Step, table_rows: int, memories: Mapping[str, Memory], snapshot: Snapshot) -> Measurement:
-    assert isinstance(step.check, TableCheck)
-    memory = memories.get(memory_name(step.key, step.target.rule), Memory())
-    judgement = step.check.judge(
-        Evidence(partial(snapshot.query, has_free_sql=step.target.has_free_sql), table_rows, memory)
-    )
-    return _measurement(
-        step,
-        Status.FAIL if judgement.is_failure else Status.PASS if judgement.is_judged else Status.UNJUDGED,
-        judgement.message,
-        checked_row_count=judgement.checked_row_count,
-        affected_row_count=judgement.affected_row_count,
-        base_score=judgement.base_score,
-        samples=judgement.samples if judgement.is_failure and not step.shows_personal_data else (),
-        figure=judgement.figure,
-        due_at=judgement.due_at,
-        memory=judgement.memory,
-    )
-
-
-def _measurement(step: Step, status: Status, message: str, **figures: Any) -> Measurement:
-    sql = None if status is Status.ERROR else step.failing_rows_sql
-    return Measurement(
-        step.target.rule,
-        step.key,
-        status,
-        message,
-        step.description,
-        failing_rows_sql=sql,
-        shares_values=step.shares_values,
-        **figures,
     )

@@ -1,6 +1,7 @@
 """Turns a table's rules into SQL, before any row is read."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from dq_assets.model import Key, Measurement, Rule, Source, Status
 from dq_assets.model.errors import CellError, DqError
@@ -73,6 +74,11 @@ class Step:
         if not isinstance(self.check, RowCheck):
             return None
         return f"SELECT * FROM {self.scope.rows_sql} WHERE {self.failing_sql}"
+
+    def measurement(self, status: Status, message: str, **figures: Any) -> Measurement:
+        sql = None if status is Status.ERROR else self.failing_rows_sql
+        shown = {"failing_rows_sql": sql, "shares_values": self.shares_values, **figures}
+        return Measurement(self.target.rule, self.key, status, message, self.description, **shown)
 
 
 @dataclass(frozen=True)

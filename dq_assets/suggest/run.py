@@ -16,7 +16,6 @@ from dq_assets.postgres.tables import Column, Table
 from dq_assets.rules.check import Clock
 from dq_assets.rules.grid import Grid
 from dq_assets.rules.sheet import parse_rules
-from dq_assets.rules.types import NAMES
 from dq_assets.scan.run import Progress, scan
 from dq_assets.settings import Settings
 from dq_assets.suggest.draft import Draft, name_cell, names_cell
@@ -32,6 +31,7 @@ WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> '
                   WHERE classid = 'pg_catalog.pg_class'::regclass AND objid = c.oid AND deptype = 'e')
 ORDER BY c.relname"""
 
+FIRST_TYPES = ("null", "blank", "format", "duplicate", "out_of_range", "referential", "accepted_values", "length")
 TABLE_RULES = ("freshness", "volume")
 STRUCTURAL_RULES = ("null", "blank", "duplicate", "referential")
 # Half the share of rows at which each weight reaches High, or about so.
@@ -65,7 +65,7 @@ def suggest_rules(
     drafts = [
         (table, draft)
         for table, own in learner.drafts.items()
-        for draft in sorted(own, key=lambda each: (table.columns.index(each.columns[0]), NAMES.index(each.rule_type)))
+        for draft in sorted(own, key=lambda each: (table.columns.index(each.columns[0]), _place(each.rule_type)))
     ]
     new = [(table, draft) for table, draft in drafts if not _is_covered(table, draft, covered)]
     notices, failures, rules = learner.notices, learner.failures, []
@@ -79,6 +79,10 @@ def suggest_rules(
         elif kept := _borne_out(rule, draft, found):
             rules.append(kept)
     return Suggestions(rules, notices, list(dict.fromkeys(failures)))
+
+
+def _place(rule_type: str) -> int:
+    return FIRST_TYPES.index(rule_type) if rule_type in FIRST_TYPES else len(FIRST_TYPES)
 
 
 def _learn(typed_tables: Sequence[str], session: Session, clock: Clock, progress: Progress) -> Learner:

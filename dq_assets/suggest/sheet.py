@@ -9,7 +9,7 @@ from pathlib import Path
 from dq_assets.model import DEFAULT_WEIGHT, Severity
 from dq_assets.model.errors import DqError
 from dq_assets.rules.grid import MOST_ROWS, column_letter
-from dq_assets.rules.types import NAMES
+from dq_assets.rules.types import TYPES
 
 WIDTHS = {
     "source_table": 20,
@@ -26,7 +26,7 @@ WIDTHS = {
 }
 HEADER = list(WIDTHS)
 CHOICES: dict[str, Sequence[str]] = {
-    "rule_type": NAMES,
+    "rule_type": TYPES,
     "severity_weight": "12345",
     "min_severity": list(Severity),
     "active": ("yes", "no"),

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 
 import pytest
-
 from dq_assets.app.inputs import load_rules
+
 from dq_assets.model import SourceList
 from dq_assets.monitors.queries import looking, rows_of
 from dq_assets.postgres.guard import guard_query

@@ -4,7 +4,7 @@ import random
 import re
 
 from dq_assets.reports.sla_rates import read_slas
-from dq_assets.rules.types import NAMES
+from dq_assets.rules.types import TYPES
 from dq_assets_tests.rules.monitor import Monitor
 from dq_assets_tests.support import rule
 
@@ -89,7 +89,7 @@ def test_any_cell_gives_a_result_or_a_sentence_that_names_its_row(db):
             threshold=typed(chance, THRESHOLDS),
             filter=typed(chance, FILTERS),
         )
-        for name in NAMES
+        for name in TYPES
         for _ in range(RULES_A_TYPE)
     ]
     db.write_rules(*rules)
@@ -99,7 +99,7 @@ def test_any_cell_gives_a_result_or_a_sentence_that_names_its_row(db):
         assert list(read_slas(monitor.ledger, monitor.now().date())["source_table"]) == ["t"]
     for scan in scans:
         assert (len(scan.measurements), scan.faults) == (len(rules), ())
-        assert {each.rule.rule_type for each in scan.measurements if each.status != "error"} == set(NAMES)
+        assert {each.rule.rule_type for each in scan.measurements if each.status != "error"} == set(TYPES)
         errors = [each for each in scan.measurements if each.status == "error"]
         assert [
             each.message for each in errors if not re.fullmatch(rf"Row {each.rule.row}\b.+[.?]", each.message)

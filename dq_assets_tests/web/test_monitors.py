@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dq_assets_tests.health.stack import collect, write_dbt
-from dq_assets_tests.monitors.asking import NULLS, define, run, standing
+from dq_assets_tests.monitors.asking import NULLS, define, run, state
 from dq_assets_tests.standins.model import ModelServer, call, says, verdict
 from dq_assets_tests.support import rule
 
@@ -40,7 +40,7 @@ def test_a_finding_is_shown_with_what_was_seen_and_a_monitor_can_be_switched_on(
     action = f"/monitors/{world.incident('watch').key.fingerprint}/enable"
     assert action in site.text("/monitors")
     assert action not in site.post(action).text
-    assert (standing(world).is_off, site.json("/api/monitors")[0]["enabled"]) == (False, True)
+    assert (state(world).is_off, site.json("/api/monitors")[0]["enabled"]) == (False, True)
 
 
 @pytest.mark.parametrize("shared", [False, True])

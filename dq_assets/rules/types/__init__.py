@@ -1,35 +1,16 @@
-"""The rule types. A new one is a module with a `TYPE`, and its name in this list."""
+"""The rule types. A new one is a module in this package with a `TYPE`."""
 
 from importlib import import_module
+from pkgutil import iter_modules
 
 from dq_assets.model import Dimension, Key, Rule, respaced
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import keyword, near_miss, quoted
 from dq_assets.rules.check import RuleType
 
-NAMES = (
-    "null",
-    "blank",
-    "format",
-    "duplicate",
-    "out_of_range",
-    "referential",
-    "accepted_values",
-    "length",
-    "expression",
-    "increasing",
-    "consistent",
-    "pii",
-    "row_count",
-    "freshness",
-    "volume",
-    "metric",
-    "reconcile",
-    "schema",
-    "sql",
-)
-
-TYPES: dict[str, RuleType] = {name: import_module(f"{__name__}.{name}").TYPE for name in NAMES}
+TYPES: dict[str, RuleType] = {
+    each.name: import_module(f"{__name__}.{each.name}").TYPE for each in iter_modules(__path__)
+}
 _BY_WORD = {keyword(word): each for each in TYPES.values() for word in (each.name, *each.synonyms)}
 
 
@@ -44,7 +25,8 @@ def type_named(typed: str) -> RuleType:
 def key_of(rule: Rule, source_table: str, field_name: str) -> Key:
     """The rule's key, given its table and its field in the catalog's spelling."""
     variant = TYPES[rule.rule_type].variant(rule.constraint) if rule.rule_type in TYPES else ""
-    return Key(source_table, field_name, rule.rule_type, respaced(rule.filter), variant)
+    grouping = f"by {', '.join(part.strip() for part in rule.by.casefold().split(','))}" if rule.by else ""
+    return Key(source_table, field_name, rule.rule_type, respaced(rule.filter), f"{variant} {grouping}".strip())
 
 
 def dimension_of(error_type: str) -> str:

@@ -203,6 +203,5 @@ TYPE = RuleType(
     build,
     Dimension.CONSISTENCY,
     remembers=True,
-    samples_any_column=True,
     variant=_variant,
 )

@@ -195,5 +195,4 @@ TYPE = RuleType(
     build,
     Dimension.CONSISTENCY,
     remembers=True,
-    samples_any_column=True,
 )

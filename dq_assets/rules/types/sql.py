@@ -59,4 +59,4 @@ def _without_time_limit(typed: str) -> tuple[str, float | None]:
     return typed[: match.start()], found[0].total_seconds()
 
 
-TYPE = RuleType("sql", ("query", "custom sql", "sql query", "failed rows"), build, samples_any_column=True)
+TYPE = RuleType("sql", ("query", "custom sql", "sql query", "failed rows"), build)
