@@ -32,7 +32,7 @@ def count_populations(
         # A subquery would be run again for each count, so it goes in a WHERE of its own.
         where, rest = (all_of(search.among, judged), "") if search.step.target.has_subquery else (search.among, judged)
         passes[where][search] = {each: all_of(each, rest) for each in conditions}
-    counts = {}
+    counts: dict[Search, dict[str, int]] = {}
     for where, filters in passes.items():
         parts = [all_of(each.sql, where) for each in slices_for(list(filters), slices)]
         has_free_sql = any(search.step.target.has_free_sql for search in filters)

@@ -48,7 +48,8 @@ def find_causes(
 def _find(
     searches: Sequence[Search], plan: Plan, slices: Sequence[Slice], snapshot: Snapshot
 ) -> dict[Step, tuple[Cause, ...]]:
-    attributes = attributes_of(plan, searches[0].step.target.clock)[:MOST_COLUMNS]
+    every = attributes_of(plan, searches[0].step.target.clock)
+    attributes = sorted(every, key=lambda each: not each.is_time)[:MOST_COLUMNS]
     if not attributes:
         return {}
     worst_first = sorted(searches, key=lambda each: (-each.step.target.rule.severity_weight, -each.failing.count))

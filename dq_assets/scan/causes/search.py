@@ -13,6 +13,6 @@ class Search:
     failing: RowSet
     """The failing rows to explain. All of them are in the population."""
     among: str
-    """The population is the rows that meet this condition and that the rule judges."""
+    """A condition that is safe to put beside AND. The population is the rows that meet it and that the rule judges."""
     checked: int
     """The size of the population."""
