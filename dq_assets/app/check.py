@@ -82,7 +82,7 @@ def scan_tables(
         # Read before the scan starts, so that an import which arrives during it gets a scan of its own.
         trigger = workspace.ledger.imports.trigger(request.tables)
         selection = Selection(request.tables or tuple(dict(trigger.imports)), with_referrers=True)
-    history, gap = _history(workspace, ruleset)
+    history, gap = history_for(workspace, ruleset)
     ruleset = replace(ruleset, provenance=ruleset.provenance + gap)
     clock = clock_of(workspace, request.as_of)
     found = scan(ruleset, sources, settings, clock, selection, progress, history, delegate, workspace.now)
@@ -113,15 +113,15 @@ def _slots(settings: Settings) -> list[str]:
     return [f"scan-{number}" for number in range(max(settings.max_connections // (settings.scan_connections + 1), 1))]
 
 
-def _history(workspace: Workspace, ruleset: Ruleset) -> tuple[History, Provenance]:
+def history_for(workspace: Workspace, ruleset: Ruleset) -> tuple[History, Provenance]:
     """A check that only looks goes on without a ledger that it cannot read, and says so."""
     if not workspace.read_only:
         return workspace.ledger.history(), Provenance()
-    if not any(rule.rule_type in TYPES and TYPES[rule.rule_type].remembers for rule in ruleset.rules):
-        return NO_HISTORY, Provenance()
     try:
         ledger = workspace.existing_ledger()
         return ledger.history() if ledger else NO_HISTORY, Provenance()
     except DqError as error:
-        notice = f"Rules about a period or an earlier state ran without their history. {error}"
-        return NO_HISTORY, Provenance((LEDGER,), (notice,))
+        # Rules about rows are still judged on the whole table. The others cannot do without their history.
+        needs_it = any(rule.rule_type in TYPES and TYPES[rule.rule_type].remembers for rule in ruleset.rules)
+        notice = f"The rules ran without their history, so no load was judged and no row counts as accepted. {error}"
+        return NO_HISTORY, Provenance((LEDGER,) if needs_it else (), (notice,))

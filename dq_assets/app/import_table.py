@@ -96,7 +96,7 @@ def collect_imports(workspace: Workspace, session: Session) -> None:
             ) from None
         with session.snapshot([table]) as snapshot, ledger.database.transaction():
             reader, extent = Reader(table, snapshot, settings), extent_of(table, snapshot)
-            cursor = replace(before, blocks=extent.longest if extent and extent.members == 1 else 0)
+            cursor = replace(before, blocks=extent.longest if extent and len(extent.members) == 1 else 0)
             events: list[ImportEvent] = []
             if before.needs_whole_read(now, cursor.blocks):
                 sums, events = _read_whole(reader, ledger, before.sums)

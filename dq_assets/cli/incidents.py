@@ -12,9 +12,10 @@ from dq_assets.cli.common import opened_workspace
 from dq_assets.cli.options import Format, FormatOption, read_time
 from dq_assets.cli.output import print_json, print_table, say
 from dq_assets.incidents.actions import Action, Person
-from dq_assets.incidents.incident import Incident
+from dq_assets.incidents.incident import Incident, Resolution
 from dq_assets.ledger.status import data_status
 from dq_assets.ledger.workspace import Workspace
+from dq_assets.model import Decision
 from dq_assets.reports.story import tell
 from dq_assets.services.receipts import ticket_urls
 
@@ -92,7 +93,9 @@ def _act(incident_id: str, note: str, output: Format, action: "Callable[[Person,
         if output is Format.JSON:
             print_json(records_of(workspace, [update.incident])[0])
         else:
-            say(f"{update.incident.incident_id} is {'' if update.events else 'already '}{update.incident.status}.")
+            status = "accepted" if update.incident.resolution is Resolution.ACCEPTED else update.incident.status
+            also = " Its bad loads are accepted." if update.decision is Decision.ACCEPT_LOADS else ""
+            say(f"{update.incident.incident_id} is {'' if update.events else 'already '}{status}.{also}")
 
 
 @incidents.command()
@@ -108,7 +111,7 @@ def mute(
     note: NoteOption = "",
     output: FormatOption = Format.TEXT,
 ) -> None:
-    """Accept it for now. It is still measured, and comes back if it gets worse."""
+    """Silence it for now. It is still measured, and comes back if it gets worse."""
 
     def action(person: "Person", workspace: "Workspace") -> "Action":
         return partial(
@@ -120,8 +123,14 @@ def mute(
 
 @incidents.command()
 def resolve(incident_id: IdArgument, note: NoteOption = "", output: FormatOption = Format.TEXT) -> None:
-    """Close it without a check. If it fails again, that is a new incident."""
+    """Close it without a check. If only bad loads hold it, this accepts them. Any other failure is a new incident."""
     _act(incident_id, note, output, lambda person, _: person.resolve)
+
+
+@incidents.command()
+def accept(incident_id: IdArgument, note: NoteOption = "", output: FormatOption = Format.TEXT) -> None:
+    """Say that the rows which failed at the last check are known and will stay. Any other opens a new incident."""
+    _act(incident_id, note, output, lambda person, _: person.accept)
 
 
 @incidents.command()

@@ -4,15 +4,17 @@ import csv
 import json
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Annotated
 
 import typer
 
-from dq_assets.app.check import clock_of
+from dq_assets.app.check import clock_of, history_for
 from dq_assets.app.rows import Row, write_spreadsheet
 from dq_assets.cli.common import looking_workspace
 from dq_assets.cli.options import AsOfOption, Format, FormatOption, RulesOption, read_time
+from dq_assets.cli.output import warn
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.scan.rows import Wanted, failing_rows
@@ -28,6 +30,12 @@ def rows(
         Path | None,
         typer.Option("--output", help="Write a new file, in which a spreadsheet runs no cell as a formula."),
     ] = None,
+    only_load: Annotated[
+        bool, typer.Option("--load", help="Just the rows of the bad loads that are not mended.")
+    ] = False,
+    only_accepted: Annotated[
+        bool, typer.Option("--accepted", help="Just the accepted rows, which are otherwise left out.")
+    ] = False,
     rules: RulesOption = None,
     as_of: AsOfOption = None,
     output: FormatOption = Format.TEXT,
@@ -35,13 +43,18 @@ def rows(
     """Print every row that fails a rule now, as CSV, with its values unchanged."""
     if not which or len(which) > 3:
         raise DqError("Name a rule: `dq rows 12` for a sheet row, `dq rows orders amount null`, or an incident's id.")
+    if only_load and only_accepted:
+        raise DqError("Give --load or --accepted, not both.")
     if path and path.exists():
         raise DqError(f"{path} exists. Name a new file in --output.")
     with looking_workspace(rules) as workspace:
         clock = clock_of(workspace, read_time(as_of, workspace.settings.timezone) if as_of else None)
-        found = failing_rows(
-            _wanted(which, workspace), load_rules(workspace), load_sources(workspace), workspace.settings, clock
-        )
+        wanted = replace(_wanted(which, workspace), only_load=only_load, only_accepted=only_accepted)
+        ruleset = load_rules(workspace)
+        history, gap = history_for(workspace, ruleset)
+        for notice in gap.notices:
+            warn(notice)
+        found = failing_rows(wanted, ruleset, load_sources(workspace), workspace.settings, clock, history=history)
         header = next(found)
         if path:
             _write_file(path, header, found, output)

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from dq_assets.incidents import lifecycle
 from dq_assets.incidents.incident import RULES_ORIGIN, Change, Claim, Incident, Mute, Resolution, State, Update
+from dq_assets.model import Decision
 from dq_assets.model.errors import DqError
 
 Action = Callable[[Incident], Update]
@@ -40,10 +41,26 @@ class Person:
         return Update(muted).then(Change.MUTED, self.at, self.name, note)
 
     def resolve(self, incident: Incident) -> Update:
-        """Without a check. If it still fails, that is a new incident."""
+        """Without a check. If only bad loads hold it, they are accepted. Any other failure is a new incident."""
         if incident.status is State.RESOLVED:
             return Update(incident)
-        return lifecycle.resolved(incident, self.at, Resolution.BY_PERSON, self.name, self.note)
+        update = lifecycle.resolved(incident, self.at, Resolution.BY_PERSON, self.name, self.note)
+        only_loads = incident.issue.bad_load and (incident.issue.is_held_only or incident.backlog)
+        return replace(update, decision=Decision.ACCEPT_LOADS) if only_loads else update
+
+    def accept(self, incident: Incident) -> Update:
+        """The rows that failed at the last recorded check are known, and will stay."""
+        if incident.resolution is Resolution.ACCEPTED:
+            return Update(incident)
+        _refuse_resolved(incident)
+        marks = incident.issue.failing_rules
+        if not marks or not all(mark.remembers or mark.remembers_rows for mark in marks):
+            raise NotAllowed(
+                f"{incident.incident_id} has no remembered rows to accept. Mute it, or resolve it. "
+                "A rule about rows remembers them from its first `dq run`, unless they are too many."
+            )
+        update = lifecycle.resolved(replace(incident, backlog=None), self.at, Resolution.ACCEPTED, self.name, self.note)
+        return replace(update, decision=Decision.ACCEPT)
 
     def claim_fixed(self, incident: Incident) -> Update:
         """A closed ticket, or a row set to Resolved: checked again where there is something to check.
@@ -66,7 +83,8 @@ class Person:
         if incident.status is State.ACKNOWLEDGED:
             return self._did(Change.REACTIVATED, replace(incident, status=State.OPEN, claim=None))
         change = Change.REOPENED if incident.status is State.RESOLVED else Change.REACTIVATED
-        return self._did(change, lifecycle.activated(incident, self.at))
+        update = self._did(change, replace(lifecycle.activated(incident, self.at), backlog=None))
+        return replace(update, decision=Decision.TAKE_BACK) if incident.resolution is Resolution.ACCEPTED else update
 
     def add_note(self, incident: Incident) -> Update:
         return self._did(Change.NOTED, incident)
@@ -86,7 +104,7 @@ def in_turn(actions: Sequence[Action], incident: Incident) -> Update:
     for action in actions:
         with suppress(NotAllowed):
             step = action(update.incident)
-            update = Update(step.incident, update.events + step.events)
+            update = Update(step.incident, update.events + step.events, step.decision or update.decision)
     return update
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from dq_assets.model import Issue, Key, Severity
+from dq_assets.model import Decision, Issue, Key, Severity
 
 RULES_ORIGIN = "rules"
 HEALTH_ORIGIN = "health"
@@ -97,6 +97,14 @@ class Incident:
     attached_url: str = ""
     waiting: str = ""
     """Why the last check could neither fail it nor resolve it."""
+    backlog: Mute | None = None
+    """The mute that a bad load ended. It covers the older failing rows again once the load is mended."""
+    broke_at: datetime | None = None
+    """When a bad load ended its mute. The time to resolve it counts from then."""
+    known_load_at: datetime | None = None
+    """When the latest bad load that an event has told of was found."""
+    load_told_at: datetime | None = None
+    """When a further bad load was last an event of its own."""
 
     @property
     def key(self) -> Key:
@@ -118,10 +126,14 @@ class Incident:
 
     @property
     def resolution_time_hours(self) -> float | None:
-        """Until the data was first seen clean. A retirement fixes nothing, so it has none."""
-        if self.resolved_at is None or self.resolution is Resolution.RETIRED:
+        """Until the data was first seen clean. Retiring or accepting fixes nothing, so it has none."""
+        if self.resolved_at is None or self.resolution in (Resolution.RETIRED, Resolution.ACCEPTED):
             return None
-        return round(max(((self.clean_since or self.resolved_at) - self.first_seen).total_seconds(), 0) / 3600, 2)
+        return round(
+            max(((self.clean_since or self.resolved_at) - (self.broke_at or self.first_seen)).total_seconds(), 0)
+            / 3600,
+            2,
+        )
 
 
 @dataclass(frozen=True)
@@ -144,6 +156,8 @@ class Event:
 class Update:
     incident: Incident
     events: tuple[Event, ...] = ()
+    decision: Decision | None = None
+    """What a person said of the failing rows, for the ledger to pass on to the next check."""
 
     def then(self, change: Change, at: datetime, actor: str = SYSTEM, note: str = "") -> "Update":
         """Adds an event that describes the incident as it now is."""
@@ -159,4 +173,4 @@ class Update:
             note,
             incident.resolution_time_hours,
         )
-        return Update(incident, (*self.events, event))
+        return Update(incident, (*self.events, event), self.decision)

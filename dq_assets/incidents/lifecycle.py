@@ -7,10 +7,12 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from dq_assets.incidents.incident import SYSTEM, Change, Incident, Mute, Resolution, State, Update
+from dq_assets.incidents.mutes import doubled, end_of_mute, has_another_group, has_another_rule, has_new_bad_load
 from dq_assets.model import Issue, Key
 
 REOPEN_WITHIN = timedelta(days=7)
 CLEAN_FOR = timedelta(hours=24)
+LOADS_TOLD_EVERY = timedelta(hours=24)
 ABSENT_FOR = timedelta(hours=24)
 # Two daily runs are a day apart, give or take the seconds that each took to start.
 SLACK_OF_A_DAY = timedelta(minutes=5)
@@ -61,33 +63,62 @@ def advance(latest: Mapping[str, Incident], findings: Findings) -> Iterator[Upda
             continue
         if known and known.status is not State.RESOLVED:
             yield _persist(known, issue, at)
-        elif known and _may_reopen(known, at):
-            yield _reopen(known, issue, at)
+        elif known:
+            yield from _after_resolution(known, issue, at, findings)
         else:
-            yield open_incident(issue, findings.origin, at, is_muted=findings.is_baseline and not issue.stops_a_check)
+            yield _open(issue, at, findings)
     for fingerprint, incident in latest.items():
         at = findings.time_of(incident.key)
-        if fingerprint not in issues and incident.status is not State.RESOLVED and not _knows_better(incident, at):
+        if fingerprint in issues or _knows_better(incident, at):
+            continue
+        if incident.status is not State.RESOLVED:
             update = _without_issue(incident, findings.outcome_of(incident), at)
             if update.incident != incident:
                 yield update
+        elif incident.backlog and findings.outcome_of(incident) in (Outcome.PASSED, Outcome.VOID, Outcome.GONE):
+            yield Update(replace(incident, backlog=None))
 
 
-def open_incident(issue: Issue, origin: str, at: datetime, *, is_muted: bool = False, actor: str = SYSTEM) -> Update:
+def _open(issue: Issue, at: datetime, findings: Findings) -> Update:
+    is_muted = findings.is_baseline and not issue.stops_a_check
+    return open_incident(issue, findings.origin, at, Mute(None, issue) if is_muted else None)
+
+
+def _after_resolution(known: Incident, issue: Issue, at: datetime, findings: Findings) -> Iterator[Update]:
+    backlog = known.backlog
+    if backlog and not end_of_mute(backlog, issue, at):
+        # Only the old, muted rows fail. For a week the resolved incident stands for them, so that a load which is
+        # bad again reopens its ticket. Then they get a muted incident of their own.
+        if not _is_recent(known, at):
+            yield Update(replace(known, backlog=None))
+            yield open_incident(issue, findings.origin, at, backlog)
+        return
+    kept = backlog if backlog and has_new_bad_load(backlog, issue) else None
+    if _is_recent(known, at) and known.resolution in (Resolution.FIXED, Resolution.RETIRED):
+        yield _reopen(replace(known, backlog=kept), issue, at)
+        return
+    if backlog:
+        yield Update(replace(known, backlog=None))
+    opened = _open(issue, at, findings)
+    yield replace(opened, incident=replace(opened.incident, backlog=kept))
+
+
+def open_incident(issue: Issue, origin: str, at: datetime, mute: Mute | None = None, actor: str = SYSTEM) -> Update:
     incident = Incident(
         incident_id=f"inc-{secrets.token_hex(5)}",
         origin=origin,
         issue=issue,
-        status=State.MUTED if is_muted else State.OPEN,
+        status=State.MUTED if mute else State.OPEN,
         first_seen=at,
         last_seen=at,
         observed_at=at,
         active_since=at,
         highest_severity=issue.severity,
         reported_count=issue.affected_row_count,
-        mute=Mute(None, issue) if is_muted else None,
+        mute=mute,
+        known_load_at=issue.bad_load.until if issue.bad_load else None,
     )
-    note = f"{issue.message} Muted as part of the baseline." if is_muted else issue.message
+    note = f"{issue.message} Muted as part of the baseline." if mute else issue.message
     return Update(incident).then(Change.OPENED, at, actor, note)
 
 
@@ -110,16 +141,16 @@ def resolved(incident: Incident, at: datetime, resolution: Resolution, actor: st
     ended = replace(
         incident, status=State.RESOLVED, resolved_at=at, resolution=resolution, mute=None, claim=None, waiting=""
     )
-    return Update(ended).then(Change.RETIRED if resolution is Resolution.RETIRED else Change.RESOLVED, at, actor, note)
+    change = {Resolution.RETIRED: Change.RETIRED, Resolution.ACCEPTED: Change.ACCEPTED}.get(resolution, Change.RESOLVED)
+    return Update(ended).then(change, at, actor, note)
 
 
 def _knows_better(incident: Incident, at: datetime) -> bool:
     return incident.observed_at > at or (incident.resolved_at is not None and incident.resolved_at > at)
 
 
-def _may_reopen(incident: Incident, at: datetime) -> bool:
-    assert incident.resolved_at is not None
-    return incident.resolution is not Resolution.BY_PERSON and at - incident.resolved_at <= REOPEN_WITHIN
+def _is_recent(incident: Incident, at: datetime) -> bool:
+    return incident.resolved_at is not None and at - incident.resolved_at <= REOPEN_WITHIN
 
 
 def _seen_failing(incident: Incident, issue: Issue, at: datetime) -> Incident:
@@ -141,6 +172,7 @@ def _reported(incident: Incident) -> Incident:
         incident,
         highest_severity=max(incident.highest_severity, issue.severity, key=lambda severity: severity.rank),
         reported_count=max(incident.reported_count, issue.affected_row_count),
+        known_load_at=issue.bad_load.until if issue.bad_load else incident.known_load_at,
     )
 
 
@@ -150,68 +182,51 @@ def _reopen(incident: Incident, issue: Issue, at: datetime) -> Update:
 
 
 def _persist(incident: Incident, issue: Issue, at: datetime) -> Update:
+    if incident.backlog and not incident.mute and not end_of_mute(incident.backlog, issue, at):
+        return _without_issue(
+            incident, Outcome.PASSED, at, "The bad load is mended. The older failing rows stay muted."
+        )
     seen = _seen_failing(incident, issue, at)
-    if seen.mute and (reason := _end_of_mute(seen.mute, issue, at)):
-        return Update(_reported(activated(seen, at))).then(Change.REACTIVATED, at, note=f"{reason} {issue.message}")
+    if seen.mute and (reason := end_of_mute(seen.mute, issue, at)):
+        active = _reported(activated(seen, at))
+        if has_new_bad_load(seen.mute, issue):
+            active = replace(active, backlog=seen.backlog or seen.mute, broke_at=at)
+        return Update(active).then(Change.REACTIVATED, at, note=f"{reason} {issue.message}")
     if seen.claim and seen.claim.at <= at:
         still = replace(_reported(seen), claim=None, mute=None, status=State.OPEN)
         return Update(still).then(Change.STILL_FAILING, at, note=issue.message)
     if issue.is_fading and seen.status is not State.ACKNOWLEDGED and not seen.may_have_ticket:
         return resolved(seen, at, Resolution.RETIRED, SYSTEM, "The days since have been normal.")
-    has_risen = issue.severity.rank > seen.highest_severity.rank
-    has_spread = _has_another_rule(incident.issue, issue) and len(issue.sheet_rows) > len(incident.issue.sheet_rows)
-    has_spread |= _has_another_group(incident.issue, issue)
-    if (has_risen or has_spread or _doubled(seen.reported_count, issue)) and not seen.mute:
+    return Update(seen) if seen.mute else _news(seen, incident.issue, at)
+
+
+def _news(seen: Incident, before: Issue, at: datetime) -> Update:
+    """At most one event for an incident that was failing already."""
+    issue = seen.issue
+    if issue.severity.rank > seen.highest_severity.rank:
         # The tighter deadlines of a higher severity would otherwise be missed before they began.
-        worse = replace(seen, active_since=at, reminded_of=()) if has_risen else seen
-        return Update(_reported(worse)).then(Change.WORSENED, at, note=issue.message)
+        return Update(_reported(replace(seen, active_since=at, reminded_of=()))).then(
+            Change.WORSENED, at, note=issue.message
+        )
+    is_untold = issue.bad_load and (seen.known_load_at is None or issue.bad_load.until > seen.known_load_at)
+    if is_untold and (seen.load_told_at is None or at - seen.load_told_at >= LOADS_TOLD_EVERY - SLACK_OF_A_DAY):
+        return Update(_reported(replace(seen, load_told_at=at))).then(Change.BAD_LOAD, at, note=issue.message)
+    has_spread = has_another_rule(before, issue) and len(issue.sheet_rows) > len(before.sheet_rows)
+    if has_spread or has_another_group(before, issue) or (doubled(seen.reported_count, issue) and not is_untold):
+        return Update(_reported(seen)).then(Change.WORSENED, at, note=issue.message)
+    if before.bad_load and not issue.bad_load and before.bad_load.until == seen.known_load_at:
+        return Update(seen).then(Change.LOAD_MENDED, at, note=issue.message)
     return Update(seen)
 
 
-def _doubled(count: int, issue: Issue) -> bool:
-    return count > 0 and issue.affected_row_count >= 2 * count
-
-
-def _odds_doubled(before: Issue, now: Issue) -> bool:
-    """Growth alone would double a count. Odds also rise when the share cannot double, as from 60% to 100%."""
-    passed_before, passing = ((each.checked_row_count or 0) - each.affected_row_count for each in (before, now))
-    return passed_before > 0 and now.affected_row_count * passed_before >= 2 * before.affected_row_count * passing
-
-
-def _has_another_rule(before: Issue, now: Issue) -> bool:
-    if now.stops_a_check:
-        return len(now.sheet_rows) > len(before.sheet_rows)
-    return not {mark.constraint for mark in now.failing_rules} <= {mark.constraint for mark in before.failing_rules}
-
-
-def _has_another_group(before: Issue, now: Issue) -> bool:
-    return not set(now.failing_groups) <= set(before.failing_groups)
-
-
-def _end_of_mute(mute: Mute, issue: Issue, at: datetime) -> str | None:
-    accepted = mute.issue_at_start
-    if mute.until and at >= mute.until:
-        return "The mute ran out."
-    if issue.severity.rank > accepted.severity.rank:
-        return "The mute ended because the severity rose."
-    if issue.failing_rows_sql and issue.checked_row_count and accepted.checked_row_count:
-        if _odds_doubled(accepted, issue):
-            return "The mute ended because the share of failing rows grew."
-    elif _doubled(accepted.affected_row_count, issue):
-        return "The mute ended because the count doubled."
-    if _has_another_rule(accepted, issue):
-        return "The mute ended because another of its rules began to fail."
-    if _has_another_group(accepted, issue):
-        return "The mute ended because another group began to fail."
-    return None
-
-
-def _without_issue(incident: Incident, outcome: Outcome, at: datetime) -> Update:
+def _without_issue(incident: Incident, outcome: Outcome, at: datetime, backlog_note: str = "") -> Update:
     if outcome is Outcome.NOT_ASKED:
         return Update(incident)
     if outcome is Outcome.UNKNOWN:
         return Update(replace(incident, absent_since=None))
     seen = replace(incident, observed_at=at, absent_since=None, waiting=WAITING.get(outcome, ""))
+    if not seen.waiting and not backlog_note:
+        seen = replace(seen, backlog=None)
     if seen.waiting:
         return _wait(replace(seen, clean_since=None), at, is_news=seen.waiting != incident.waiting)
     if outcome is Outcome.GONE:
@@ -226,7 +241,7 @@ def _without_issue(incident: Incident, outcome: Outcome, at: datetime) -> Update
     actor = clean.claim.actor if clean.claim else SYSTEM
     if outcome is Outcome.VOID:
         return resolved(clean, at, Resolution.RETIRED, actor, "Its rule was edited.")
-    return resolved(clean, at, Resolution.FIXED, actor, "The check passes.")
+    return resolved(clean, at, Resolution.FIXED, actor, backlog_note or "The check passes.")
 
 
 def _wait(incident: Incident, at: datetime, *, is_news: bool) -> Update:

@@ -84,4 +84,5 @@ def _would_pass(mark: RuleMark, measurement: Measurement) -> bool:
     if mark.tolerance == measurement.rule.tolerance:
         return True
     # A rule that remembers counts nothing as affected once it passes, so its old threshold cannot be tried.
-    return not mark.remembers and not mark.tolerance.is_exceeded(affected, checked)
+    # Nor can it on a load that has been let go.
+    return not mark.remembers and not mark.is_held_only and not mark.tolerance.is_exceeded(affected, checked)

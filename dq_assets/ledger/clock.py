@@ -19,6 +19,7 @@ PAST_TIMES = (
     schema.table_results.c.checked_at,
     schema.rule_results.c.checked_at,
     schema.sheet_edits.c.noticed_at,
+    schema.marks.c.at,
     schema.rule_memories.c.scanned_at,
     schema.freshness_deadlines.c.scanned_at,
     schema.check_requests.c.requested_at,

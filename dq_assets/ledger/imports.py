@@ -1,15 +1,18 @@
 """The imports that wait for their check. One leaves this queue in the transaction that stores its incidents."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 from dq_assets.ledger import schema
 from dq_assets.ledger.database import Database
 from dq_assets.ledger.store import Store
-from dq_assets.model import CHECK_ERROR, Scan, Trigger, TriggerType
+from dq_assets.model import CHECK_ERROR, Import, Scan, Trigger, TriggerType
+from dq_assets.model.records import iso
+from dq_assets.postgres.tables import folded
 
 # With the sensor's pauses between them, these span about an hour.
 MOST_SCANS = 8
@@ -21,6 +24,18 @@ class ImportEvent:
     row_count: int | None
     timestamp: str | None
     failed_scans: int = 0
+
+    def is_about(self, label: str) -> bool:
+        """A loader may name the table in another letter case, or with a schema that its label leaves out."""
+        typed = folded(self.source_table)
+        return folded(label) in (typed, typed.partition(".")[2])
+
+    def as_import(self) -> Import:
+        # A loader's call is stored with its time as seconds since 1970.
+        is_seconds = re.fullmatch(r"[0-9]{1,11}\.[0-9]+", self.timestamp or "")
+        return Import(
+            self.row_count, iso(datetime.fromtimestamp(float(is_seconds[0]), UTC)) if is_seconds else self.timestamp
+        )
 
 
 class ImportQueue(Store[ImportEvent]):

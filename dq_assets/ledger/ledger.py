@@ -17,12 +17,13 @@ from dq_assets.incidents.lifecycle import Findings
 from dq_assets.ledger import schema
 from dq_assets.ledger.database import Database
 from dq_assets.ledger.imports import ImportQueue
+from dq_assets.ledger.loads import LoadStates
 from dq_assets.ledger.memory import Memories
 from dq_assets.ledger.results import Results
 from dq_assets.ledger.scans import ScanLog
 from dq_assets.ledger.schema import events, incidents, observations
 from dq_assets.ledger.store import KEYS_A_QUERY, DocumentStore, Store, codec
-from dq_assets.model import History, Severity
+from dq_assets.model import History, Severity, TableHistory
 from dq_assets.model.copies import GoodCopy
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import quoted
@@ -47,6 +48,8 @@ class Ledger:
         self.scans = ScanLog(database)
         self.results = Results(database)
         self.memories = Memories(database)
+        self.loads = LoadStates(database)
+        self._read_only = read_only
         self.imports = ImportQueue(database)
         self.copies = self.documents("good copies", GoodCopy)
         self.check_requests = self.store(schema.check_requests, datetime)
@@ -85,7 +88,14 @@ class Ledger:
 
     def history(self) -> History:
         """What the rules carry from earlier scans to the next."""
-        return History(self.memories.read(), self.watched_database)
+        memories, hash_key = self.memories.read(), self.loads.hash_key(create=not self._read_only)
+        imports = self.imports.all().values()
+
+        def of_table(name: str) -> TableHistory:
+            own = tuple(each.as_import() for each in imports if each.is_about(name))
+            return TableHistory(memories, self.loads.of_table(name), own, hash_key, is_stored=not self._read_only)
+
+        return History(self.watched_database, of_table)
 
     def select(self, *conditions: sa.ColumnElement[bool]) -> list[Incident]:
         """Worst first."""
@@ -171,7 +181,9 @@ class Writer:
 
     def apply(self, findings: Findings) -> list[Update]:
         own = incidents.c.origin == findings.origin
-        latest = {each.key.fingerprint: each for each in self.ledger.select(own, IS_UNRESOLVED)}
+        latest = {
+            each.key.fingerprint: each for each in self.ledger.select(own, IS_UNRESOLVED | incidents.c.has_backlog)
+        }
         unmatched = {issue.key.fingerprint for issue in findings.issues} - set(latest)
         for batch in chunked(unmatched, KEYS_A_QUERY):
             ended = self.ledger.select(own, incidents.c.fingerprint.in_(batch))
@@ -221,6 +233,11 @@ class Writer:
             for event in update.events
         ]
         self.ledger.database.insert(events, rows)
+        for update in updates:
+            if update.decision:
+                key = update.incident.key
+                self.ledger.loads.decide(key.fingerprint, update.decision)
+                self.ledger.check_requests.put(key.source_table, update.events[-1].at)
 
 
 def _current_count(incident: Incident) -> int:
@@ -244,9 +261,10 @@ def _row(incident: Incident) -> dict[str, Any]:
         "active_since": incident.active_since,
         "deadline_severity": incident.deadline_severity,
         "has_claim": incident.claim is not None,
-        "has_samples": bool(issue.samples),
+        "has_samples": bool(issue.samples or issue.causes),
         "observed_at": incident.observed_at,
         "resolved_at": incident.resolved_at,
         "resolution": incident.resolution,
+        "has_backlog": incident.backlog is not None,
         "document": codec(Incident).dump_json(incident).decode(),
     }

@@ -1,7 +1,7 @@
 """What the ledger keeps between scans for the rules: their memories, and when each table's data is next due."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -61,14 +61,14 @@ class Memories:
             if name in memories
         }
 
-    def keep(self, scan: Scan) -> None:
+    def keep(self, scan: Scan, skipped: Collection[str]) -> None:
         """Stores what the scan found, but never over what a later one did."""
         found = {
             memory_name(each.key, each.rule): Remembered(
                 each.memory, each.key.fingerprint, scan.time_of(each.key.source_table)
             )
             for each in scan.measurements
-            if each.memory is not None
+            if each.memory is not None and each.key.source_table not in skipped
         }
         times = dict(self._database.rows(sa.select(rule_memories.c.name, rule_memories.c.scanned_at)))
         self._stored.put_many(

@@ -15,6 +15,7 @@ from dq_assets.settings import Settings
 
 EVERY_POINT_FOR = timedelta(days=7)
 RECEIPTS_FOR = timedelta(days=35)
+LOAD_STATES_FOR = timedelta(days=400)
 SLAS_FOR = timedelta(days=400)
 # A run removes its own tasks. These are those of one that was killed.
 WORKER_TASKS_FOR = timedelta(days=2)
@@ -43,6 +44,7 @@ def prune(ledger: Ledger, settings: Settings, now: datetime) -> None:
         }
         for column, oldest in oldest_kept.items():
             database.execute(column.table.delete().where(column < oldest))
+        ledger.loads.prune(now - LOAD_STATES_FOR)
         done.put("last", today)
 
 
@@ -59,8 +61,9 @@ def _thin_scans(ledger: Ledger, settings: Settings, horizon: datetime) -> None:
 
 
 def _without_samples(incident: Incident) -> Incident:
-    mute = incident.mute and replace(incident.mute, issue_at_start=replace(incident.mute.issue_at_start, samples=()))
-    return replace(incident, issue=replace(incident.issue, samples=()), mute=mute)
+    """Causes hold values too."""
+    load = incident.issue.load and replace(incident.issue.load, causes=())
+    return replace(incident, issue=replace(incident.issue, samples=(), causes=(), load=load), backlog=None)
 
 
 def _thin_trends(writer: Writer, before: datetime, *per: sa.ColumnElement[date]) -> None:

@@ -1,6 +1,7 @@
 """Applies a scored scan to the ledger: once, to the right database, and never over anything newer."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 
 from dq_assets.incidents.incident import RULES_ORIGIN, Incident, Update
@@ -13,26 +14,39 @@ from dq_assets.model import CHECK_ERROR, Key, Scan, ScoredScan, Status
 from dq_assets.model.wording import count_of, shorten
 
 
+@dataclass(frozen=True)
+class Recorded:
+    updates: list[Update]
+    to_redo: tuple[str, ...]
+    """The tables that were left out, because another check or a person changed what their scan started from."""
+
+
 def record_scan(
     ledger: Ledger, scored: ScoredScan, now: datetime, *, run_id: str = "", is_baseline: bool = False
-) -> list[Update] | None:
+) -> Recorded | None:
     """None if this scan was applied before."""
-    scan = scored.scan
     with ledger.writing() as writer:
-        if ledger.scans.has(scan.scan_id):
+        if ledger.scans.has(scored.scan.scan_id):
             return None
-        ledger.refuse_other_database(scan.database)
-        rewind(writer, now, to=scan.started_at)
-        is_overtaken, outcomes = _overtaking(ledger, scan), ScanOutcomes(scan)
+        ledger.refuse_other_database(scored.scan.database)
+        rewind(writer, now, to=scored.scan.started_at)
+        is_overtaken = _overtaking(ledger, scored.scan)
+        moved = ledger.loads.moved([each for each in scored.scan.measurements if not is_overtaken(each.key)])
+        scan, outcomes = scored.scan, ScanOutcomes(scored.scan)
+
+        def is_current(key: Key) -> bool:
+            return key.source_table not in moved and not is_overtaken(key)
 
         def outcome_of(incident: Incident) -> Outcome:
-            return Outcome.NOT_ASKED if is_overtaken(incident.key) else outcomes.outcome_of(incident)
+            return outcomes.outcome_of(incident) if is_current(incident.key) else Outcome.NOT_ASKED
 
-        issues = tuple(issue for issue in scored.issues if not is_overtaken(issue.key))
+        issues = tuple(issue for issue in scored.issues if is_current(issue.key))
         times = {table.source_table: table.measured_at for table in scan.tables}
         updates = writer.apply(Findings(RULES_ORIGIN, scan.started_at, issues, outcome_of, is_baseline, times))
-        ledger.memories.keep(scan)
-        ledger.results.keep(scan)
+        current = tuple(each for each in scan.measurements if is_current(each.key))
+        ledger.loads.keep(current)
+        ledger.memories.keep(scan, skipped=moved)
+        ledger.results.keep(scan, skipped=moved)
         ledger.scans.add(_record_of(ledger, scored, run_id))
         ledger.imports.settle(scan)
         # A scan that was already under way may have read the table before it was mended, so it settles no request.
@@ -40,9 +54,11 @@ def record_scan(
         ledger.check_requests.remove(
             *(name for name, at in requests.items() if scan.covers(name) and at <= scan.time_of(name))
         )
+        # If this process dies before it has redone them, the daemon does.
+        ledger.check_requests.put_many(dict.fromkeys(moved, now))
         if scan.database:
             ledger.watch(scan.database)
-    return updates
+    return Recorded(updates, tuple(sorted(moved)))
 
 
 def _overtaking(ledger: Ledger, scan: Scan) -> Callable[[Key], bool]:

@@ -62,6 +62,7 @@ incidents = sa.Table(
     sa.Column("has_samples", sa.Boolean, nullable=False),
     *_optional(Instant, "observed_at", "resolved_at"),
     sa.Column("resolution", sa.Text),
+    sa.Column("has_backlog", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("document", sa.Text, nullable=False),
 )
 
@@ -139,6 +140,30 @@ rule_memories = _table(
     *_required(Instant, "scanned_at"),
     *_required(sa.JSON, "memory"),
 )
+
+marks = _table(
+    "marks",
+    _key("mark_id"),
+    *_required(Instant, "at"),
+    *_required(sa.BigInteger, "row_count"),
+    *_required(sa.Text, "database", "column_name"),
+    *_optional(sa.BigInteger, "xid"),
+    *_required(sa.JSON, "seen_xids", "members"),
+    *_optional(sa.Text, "highest"),
+)
+
+load_states = _table(
+    "load_states",
+    _key("name"),
+    *(sa.Column(name, sa.Text, nullable=False, index=True) for name in ("source_table", "fingerprint", "mark_id")),
+    *_required(sa.Float, "usual_share"),
+    *_required(sa.BigInteger, "checked_row_count", "load_count"),
+    *_required(sa.JSON, "id_columns", "loads", "mended_at"),
+    *_optional(sa.Text, "decision"),
+)
+
+# Apart from its rule's state, so that it is written only when it changes.
+failing_rows = _table("failing_rows", _key("name"), *_required(sa.LargeBinary, "records"))
 
 freshness_deadlines = _table(
     "freshness_deadlines", _key("source_table"), *_required(Instant, "scanned_at"), *_required(sa.JSON, "due_at")

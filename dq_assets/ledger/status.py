@@ -26,12 +26,12 @@ def data_status(workspace: Workspace, *, with_hand_rows: bool = True) -> DataSta
         unchecked.append(f"{count_of(rules[Status.ERROR], 'rule')} did not run at the last try.")
     if rules[Status.UNJUDGED]:
         unchecked.append(f"{count_of(rules[Status.UNJUDGED], 'rule')} had too little history to judge by.")
+    # A resolved incident stands for its muted backlog for a while.
+    is_current = IS_UNRESOLVED | incidents.c.has_backlog
     counted = sa.true() if with_hand_rows else incidents.c.origin != HAND_ORIGIN
-    by_status = (
-        sa.select(incidents.c.status, sa.func.count()).where(IS_UNRESOLVED, counted).group_by(incidents.c.status)
-    )
+    by_status = sa.select(incidents.c.status, sa.func.count()).where(is_current, counted).group_by(incidents.c.status)
     unresolved = Counter(dict(ledger.database.rows(by_status)))
-    attended = sa.select(incidents.c.fingerprint).where(IS_UNRESOLVED, incidents.c.origin == RULES_ORIGIN)
+    attended = sa.select(incidents.c.fingerprint).where(is_current, incidents.c.origin == RULES_ORIGIN)
     unattended = sa.select(sa.func.count()).where(
         rule_results.c.status == Status.FAIL, rule_results.c.fingerprint.not_in(attended)
     )
@@ -41,7 +41,7 @@ def data_status(workspace: Workspace, *, with_hand_rows: bool = True) -> DataSta
         open_count=unresolved[State.OPEN] + unresolved[State.ACKNOWLEDGED],
         unchecked=tuple(dict.fromkeys(unchecked)),
         is_stale=checked_at is not None and is_stale(workspace, checked_at),
-        muted_count=unresolved[State.MUTED],
+        muted_count=unresolved[State.MUTED] + unresolved[State.RESOLVED],
         unattended_count=ledger.database.rows(unattended)[0][0],
     )
 

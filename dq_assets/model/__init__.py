@@ -1,9 +1,10 @@
 """The frozen values that pass between the layers, and the errors, wording and clock that every layer shares."""
 
 from dq_assets.model.causes import Cause
+from dq_assets.model.history import NO_HISTORY, History, TableHistory
 from dq_assets.model.issues import Issue, RuleMark, ScoredScan
 from dq_assets.model.keys import CHECK_ERROR, DATABASE, RULES, SOURCES, Key, digest, respaced
-from dq_assets.model.loads import Basis, Import, Load
+from dq_assets.model.loads import Basis, Decision, Hold, Import, Load, LoadState, Mark, StateChange
 from dq_assets.model.rules import (
     DEFAULT_WEIGHT,
     Dimension,
@@ -18,9 +19,7 @@ from dq_assets.model.rules import (
 )
 from dq_assets.model.scans import (
     LONGEST_SAMPLE,
-    NO_HISTORY,
     SAMPLE_SIZE,
-    History,
     Measurement,
     Memory,
     Sample,
@@ -43,13 +42,17 @@ __all__ = [
     "SOURCES",
     "Basis",
     "Cause",
+    "Decision",
     "Dimension",
     "Fault",
     "History",
+    "Hold",
     "Import",
     "Issue",
     "Key",
     "Load",
+    "LoadState",
+    "Mark",
     "Measurement",
     "Memory",
     "Provenance",
@@ -62,7 +65,9 @@ __all__ = [
     "Severity",
     "Source",
     "SourceList",
+    "StateChange",
     "Status",
+    "TableHistory",
     "TableSummary",
     "Tolerance",
     "Trigger",

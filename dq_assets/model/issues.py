@@ -24,6 +24,9 @@ class RuleMark:
     tolerance: Tolerance
     remembers: bool = False
     """It fails until the data returns or a person accepts the change."""
+    remembers_rows: bool = False
+    """The ledger knows which rows failed, so they can be accepted."""
+    is_held_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class Issue:
     """The latest bad load that holds it or, if there is none, the load since the last check."""
     load_severity: Severity | None = None
     """How bad that load is by itself. None unless it is bad."""
+    serious_load_at: datetime | None = None
+    """When the latest was found of the bad loads that hold it and are Moderate or worse."""
     is_held_only: bool = False
     """The table as a whole is within its threshold, and only bad loads keep this failing."""
     keeps_mending: bool = False

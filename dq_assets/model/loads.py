@@ -1,6 +1,6 @@
 """Loads: the rows written to a table between two checks of a rule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -47,3 +47,74 @@ class Load:
     causes: tuple[Cause, ...] = ()
     carried_row_count: int = 0
     """Where the table is its own load, the rows that were failing already."""
+    share: float = 0
+    """The least share of its rows that can be taken to fail, at 99.9% confidence."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """How far a table had been written at a check. The next load is whatever lies beyond it."""
+
+    mark_id: str
+    at: datetime
+    row_count: int
+    database: str
+    xid: int | None
+    """The oldest transaction that was still running. None where rows do not show which transaction wrote them."""
+    seen_xids: tuple[int, ...]
+    """The later transactions whose rows the check saw all the same."""
+    members: tuple[int, ...]
+    """The oids of the table and its partitions. All the rows of any other are new."""
+    column_name: str
+    highest: str | None
+    """That column's highest time or id."""
+
+
+class Decision(StrEnum):
+    """What a person said of a rule's failing rows since its last check."""
+
+    ACCEPT = "accept"
+    ACCEPT_LOADS = "accept_loads"
+    TAKE_BACK = "take_back"
+
+
+@dataclass(frozen=True)
+class LoadState:
+    """What a row rule carries from one check to the next."""
+
+    # Workers are sent it as JSON.
+    __pydantic_config__ = {"ser_json_bytes": "base64", "val_json_bytes": "base64"}  # noqa: RUF012
+
+    fingerprint: str
+    mark: Mark
+    id_columns: tuple[str, ...]
+    usual_share: float
+    checked_row_count: int
+    records: bytes = field(default=b"", repr=False)
+    """For each failing row, keyed hashes of its id and its values, and its load or that it is accepted."""
+    loads: tuple[Load, ...] = ()
+    """The bad loads that are not mended, and the small loads of the last day. The oldest first."""
+    load_count: int = 0
+    mended_at: tuple[datetime, ...] = ()
+    """When bad loads were lately found mended."""
+    decision: Decision | None = None
+
+    @property
+    def version(self) -> str:
+        return f"{self.mark.mark_id} {self.decision or ''}"
+
+
+@dataclass(frozen=True)
+class StateChange:
+    state: LoadState
+    follows: str | None
+    """The version that the scan started from. If the ledger holds another by now, the scan is redone."""
+    has_new_records: bool
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A bad load that keeps a rule failing."""
+
+    found_at: datetime
+    share: float

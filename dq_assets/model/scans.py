@@ -9,7 +9,7 @@ from typing import Any
 
 from dq_assets.model.causes import Cause
 from dq_assets.model.keys import CHECK_ERROR, Key, digest, respaced
-from dq_assets.model.loads import Load
+from dq_assets.model.loads import Hold, Load, StateChange
 from dq_assets.model.rules import Fault, Rule
 
 SAMPLE_SIZE = 5
@@ -53,17 +53,6 @@ def memory_name(key: Key, rule: Rule) -> str:
 
 
 @dataclass(frozen=True)
-class History:
-    """The memories of a ledger, by name, and the database that they are about."""
-
-    memories: Mapping[str, Memory] = field(default_factory=dict)
-    database: str | None = None
-
-
-NO_HISTORY = History()
-
-
-@dataclass(frozen=True)
 class Measurement:
     """What the database answered for one rule. Only `samples` holds values read from rows."""
 
@@ -96,6 +85,12 @@ class Measurement:
     """Its rule has `share_values`, and no `pii` rule stands in the way."""
     load: Load | None = None
     """The latest bad load that holds the rule or, if there is none, the load since the last check."""
+    holds: tuple[Hold, ...] = ()
+    is_held_only: bool = False
+    """The table as a whole is within the threshold, and only bad loads make the rule fail."""
+    state_change: StateChange | None = field(default=None, compare=False)
+    """What to remember of its failing rows. None where they are not remembered."""
+    keeps_mending: bool = False
     causes: tuple[Cause, ...] = ()
     accepted_row_count: int = 0
     """Rows that fail, and are not counted as affected because a person accepted them."""

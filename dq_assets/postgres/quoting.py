@@ -1,5 +1,7 @@
 """The only way that names and values get into SQL text."""
 
+from collections.abc import Iterable
+
 from psycopg import sql
 
 
@@ -10,6 +12,10 @@ def identifier(*parts: str) -> str:
 def literal(value: str) -> str:
     """An untyped literal, which takes the type of whatever it is compared with."""
     return sql.Literal(value).as_string().strip()
+
+
+def number_array(numbers: Iterable[int]) -> str:
+    return f"'{{{','.join(map(str, numbers))}}}'::bigint[]"
 
 
 def all_of(*conditions: str) -> str:

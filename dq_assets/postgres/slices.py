@@ -1,11 +1,11 @@
 """Cuts a table into ranges of blocks, so that each statement is short and several can run at once."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from dq_assets.postgres.quoting import all_of, literal
+from dq_assets.postgres.quoting import all_of, literal, number_array
 from dq_assets.postgres.session import Interrupted, Snapshot
 from dq_assets.postgres.tables import Table
 
@@ -14,7 +14,7 @@ SLICE_BLOCKS = 1024
 SIZES = """
 SELECT coalesce(pg_relation_size(oid), 0) / current_setting('block_size')::int,
        coalesce(pg_relation_size(reltoastrelid), 0) / current_setting('block_size')::int,
-       relkind = 'p' OR relam = (SELECT oid FROM pg_catalog.pg_am WHERE amname = 'heap'), relhassubclass
+       relkind = 'p' OR relam = (SELECT oid FROM pg_catalog.pg_am WHERE amname = 'heap'), relhassubclass, oid::bigint
 FROM pg_catalog.pg_class WHERE oid = {which}"""
 FAMILY = """ANY (ARRAY(
     WITH RECURSIVE family (oid) AS (
@@ -41,7 +41,8 @@ class Extent:
     """The blocks of all members, including those of values stored out of line."""
     longest: int
     """The blocks of the longest member."""
-    members: int
+    members: tuple[int, ...]
+    """Their oids."""
 
     def slices(self, at_least: int = 1) -> Sequence[Slice]:
         """Every row is in exactly one slice. The last slice has no end, so a wrong size loses no row."""
@@ -50,7 +51,7 @@ class Extent:
         for start in range(0, self.longest, step):
             end = min(start + step, self.longest)
             sql = all_of(f"ctid >= '({start},0)'" * (start > 0), f"ctid < '({end},0)'" * (end < self.longest))
-            slices.append(Slice(sql, range(start, end) if self.members == 1 else None))
+            slices.append(Slice(sql, range(start, end) if len(self.members) == 1 else None))
         return slices or WHOLE
 
 
@@ -60,12 +61,20 @@ def extent_of(table: Table, snapshot: Snapshot) -> Extent | None:
         return None
     itself = f"{literal(table.sql)}::regclass"
     members = snapshot.query(SIZES.format(which=itself))
-    if any(has_children for *_, has_children in members):
+    if any(has_children for *_, has_children, _oid in members):
         members = snapshot.query(SIZES.format(which=FAMILY.format(table=itself)))
     if not members:
         return None
-    own, out_of_line, are_heaps, _ = zip(*members, strict=True)
-    return Extent(sum(own) + sum(out_of_line), max(own), len(members)) if all(are_heaps) else None
+    own, out_of_line, are_heaps, _, oids = zip(*members, strict=True)
+    return Extent(sum(own) + sum(out_of_line), max(own), tuple(sorted(oids))) if all(are_heaps) else None
+
+
+def in_blocks(rows_sql: str, selected: str, condition: str, blocks: Iterable[int]) -> str:
+    """What follows FROM to read only these blocks of a table. An alias must follow it."""
+    within = "ctid >= format('(%s,0)', dq_block)::tid AND ctid < format('(%s,0)', dq_block + 1)::tid"
+    # OFFSET and CASE leave the planner nothing but a scan of each block.
+    rows = f"SELECT {selected} FROM {rows_sql} WHERE {within} AND CASE WHEN {condition} THEN true END OFFSET 0"
+    return f"unnest({number_array(sorted(blocks))}) AS dq_block, LATERAL ({rows})"
 
 
 @contextmanager

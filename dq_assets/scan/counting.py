@@ -15,8 +15,9 @@ from dq_assets.scan.fast_paths.common_values import preview, skipping_common_val
 from dq_assets.scan.fast_paths.line_batches import in_line_batches
 from dq_assets.scan.fast_paths.unique_indexes import proven_unique
 from dq_assets.scan.plan import Step
+from dq_assets.scan.row_sets import Addressing
 from dq_assets.scan.scope import Scope
-from dq_assets.scan.sweep import Counts, Probe, plain_probe, sweep
+from dq_assets.scan.sweep import Addresses, Counts, Extras, Probe, plain_probe, sweep
 
 # Planning takes time by the square of a statement's aggregates.
 RULES_A_PASS = 200
@@ -39,10 +40,19 @@ class Counting:
     snapshot: Snapshot
     refuse_unreadable: Callable[[], object]
     """Raises if the table cannot be read at all, in which case no rule is to blame."""
+    extras: Extras | None = None
 
     @cached_property
     def extent(self) -> Extent | None:
         return None if self.scope.row_limit else extent_of(self.scope.table, self.snapshot)
+
+    @cached_property
+    def addressing(self) -> Addressing | None:
+        return Addressing(has_members=len(self.extent.members) > 1) if self.extent else None
+
+    @cached_property
+    def _addresses(self) -> Addresses | None:
+        return Addresses(self.addressing) if self.addressing else None
 
     def count(self, steps: Sequence[Step]) -> dict[Step, Counts | psycopg.Error]:
         counted: dict[Step, Counts | psycopg.Error] = {}
@@ -87,7 +97,7 @@ class Counting:
         return [[step] for step in steps]
 
     def _plainly(self, steps: Sequence[Step]) -> dict[Step, Counts]:
-        return sweep([plain_probe(step) for step in steps], WHOLE, self.snapshot, in_order=False)
+        return sweep([plain_probe(step) for step in steps], WHOLE, self.snapshot, in_order=False, extras=self.extras)
 
     def _quickly(self, steps: Sequence[Step]) -> dict[Step, Counts]:
         if self.scope.row_limit:
@@ -98,14 +108,21 @@ class Counting:
         slices = self.extent.slices(
             at_least=3 if len(steps) >= MANY_RULES and self.extent.blocks >= LARGE_BLOCKS / 4 else 1
         )
+        probes = [shortcuts.get(step) or plain_probe(step) for step in steps]
+        for probe in probes:
+            probe.addresses = self._addresses
         with same_partitions(self.scope.table, self.snapshot):
-            return sweep([shortcuts.get(step) or plain_probe(step) for step in steps], slices, self.snapshot)
+            return sweep(probes, slices, self.snapshot, extras=self.extras)
 
     def _unsliced(self, steps: Sequence[Step]) -> dict[Step, Counts]:
         """Each key gets a pass of its own: PostgreSQL can share only the counts among its workers."""
         shortcuts = self._for_text(steps)
         counted = sweep(
-            [shortcuts.get(step) or plain_probe(step) for step in steps], WHOLE, self.snapshot, in_order=False
+            [shortcuts.get(step) or plain_probe(step) for step in steps],
+            WHOLE,
+            self.snapshot,
+            in_order=False,
+            extras=self.extras,
         )
         rows, keys = counted[steps[0]].rows, sum(len(step.row_check.shown) for step in steps if step.joins)
         if rows >= LARGE_ROWS and rows * keys <= MOST_VIEW_KEYS:

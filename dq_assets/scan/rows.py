@@ -3,26 +3,29 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import IO
 
 import psycopg
 
-from dq_assets.model import Key, Rule, Ruleset, SourceList
+from dq_assets.model import NO_HISTORY, History, Key, Rule, Ruleset, SourceList, TableHistory
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import keyword
-from dq_assets.postgres.connection import cause_of
+from dq_assets.postgres.connection import cause_of, identify
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.retries import with_retries
-from dq_assets.postgres.session import Interrupted, Session
+from dq_assets.postgres.session import Interrupted, Session, Snapshot
 from dq_assets.postgres.tables import Column
 from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import merge_sources
 from dq_assets.rules.types import type_named
 from dq_assets.rules.values import NUMBER
+from dq_assets.scan.measure import count_all
 from dq_assets.scan.plan import Plan, Step, plan_table
+from dq_assets.scan.row_rules import RowRules
 from dq_assets.scan.selection import group_by_table
 from dq_assets.settings import Settings
 
@@ -38,6 +41,9 @@ class Wanted:
     rule_type: str | None = None
     fingerprint: str | None = None
     row: int | None = None
+    only_load: bool = False
+    """Just the rows of the bad loads that hold the rule."""
+    only_accepted: bool = False
 
     @classmethod
     def of(cls, key: Key) -> "Wanted":
@@ -59,8 +65,9 @@ def failing_rows(
     clock: Clock,
     *,
     withhold_personal: bool = False,
+    history: History = NO_HISTORY,
 ) -> Iterator[Sequence[str | None]]:
-    """Yields the column names, then each row that fails any of the wanted rules, once.
+    """Yields the column names, then each row that fails any of the wanted rules and is not accepted, once.
 
     All rows go to a private temporary file first. So a slow reader holds no lock, and an error comes before any row.
     With `withhold_personal`, the columns that a `pii` rule covers are left out.
@@ -73,7 +80,15 @@ def failing_rows(
         file.truncate()
         plan, steps = _plan(wanted, ruleset, sources, session, clock)
         withheld = plan.personal_columns if withhold_personal else set()
-        _write_rows(plan, steps, [each for each in plan.scope.table.columns if each not in withheld], session, file)
+        columns = [each for each in plan.scope.table.columns if each not in withheld]
+        if not columns:
+            raise DqError(f"Every column of {plan.scope.table.label} may hold personal data, so no row can be listed.")
+        database = identify(session.connection)
+        known = (history if history.database in (None, database) else NO_HISTORY).of_table(plan.scope.table.label)
+        tables = [plan.scope.table, *(table for step in steps for table in step.target.other_tables)]
+        with session.snapshot(tables, allow_row_security=plan.source.allow_row_security) as snapshot:
+            parts = _conditions(wanted, plan, steps, snapshot, replace(known, is_stored=False), database)
+            _write_rows(plan, parts, columns, snapshot, file)
 
     try:
         with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
@@ -87,20 +102,44 @@ def failing_rows(
         raise DqError(f"The rows could not be put in a temporary file: {error.strerror}.") from None
 
 
-def _write_rows(plan: Plan, steps: Sequence[Step], columns: Sequence[Column], session: Session, file: IO[str]) -> None:
+def _conditions(
+    wanted: Wanted, plan: Plan, steps: Sequence[Step], snapshot: Snapshot, history: TableHistory, database: str
+) -> dict[Step, Sequence[str]]:
+    """For each rule, conditions that between them select its wanted rows."""
+    is_subset = wanted.only_load or wanted.only_accepted
+    if not history.states:
+        if is_subset:
+            raise DqError(f"No recorded check has remembered the rows of {plan.scope.table.label}. Run `dq run` first.")
+        return {step: [step.failing_sql] for step in steps}
+    row_rules = RowRules(plan, steps, snapshot, partial(count_all, plan, snapshot))
+    conditions: dict[Step, Sequence[str]] = {}
+    for step, finding in row_rules.find(history, database, steps[0].target.clock.now)[1].items():
+        if isinstance(finding, psycopg.Error):
+            raise finding
+        if tracked := finding.tracked:
+            rows = tracked.rows_of(finding.held) if wanted.only_load else tracked.rows(accepted=wanted.only_accepted)
+            conditions[step] = [step.failing_sql] if rows is finding.failures.rows else rows.parts()
+        elif is_subset and finding.failures.is_too_many:
+            raise DqError("Too many rows fail to tell a load's or the accepted ones from the rest.")
+        else:
+            conditions[step] = [step.failing_sql]
+    return conditions
+
+
+def _write_rows(
+    plan: Plan, conditions: Mapping[Step, Sequence[str]], columns: Sequence[Column], snapshot: Snapshot, file: IO[str]
+) -> None:
     """Writes the header and the rows as lines of JSON, which keeps NULL apart from empty text."""
-    if not columns:
-        raise DqError(f"Every column of {plan.scope.table.label} may hold personal data, so no row can be listed.")
     print(json.dumps([column.name for column in columns]), file=file)
-    has_free_sql = any(step.target.has_free_sql for step in steps)
-    tables = [plan.scope.table, *(table for step in steps for table in step.target.other_tables)]
-    with session.snapshot(tables, allow_row_security=plan.source.allow_row_security) as snapshot:
-        for at, step in enumerate(steps):
-            # Each rule gets its own query. Under OR, a rule's join would be run again for every row.
-            failing = all_of(step.failing_sql, *(f"({each.failing_sql}) IS NOT TRUE" for each in steps[:at]))
+    has_free_sql, listed = any(step.target.has_free_sql for step in conditions), list[str]()
+    for step, parts in conditions.items():
+        # Each rule gets its own query. Under OR, a rule's join would be run again for every row.
+        for part in parts:
+            failing = all_of(part, *(f"({each}) IS NOT TRUE" for each in listed))
             select = f"SELECT {', '.join(each.sql for each in columns)} FROM {plan.scope.rows_sql} WHERE {failing}"
             with closing(snapshot.stream(select, has_free_sql=has_free_sql, joins=step.joins)) as rows:
                 file.writelines(f"{json.dumps(row)}\n" for row in rows)
+        listed += parts
 
 
 def _plan(

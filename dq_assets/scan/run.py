@@ -1,12 +1,8 @@
 """Scans every table that the rules name. Whatever cannot be checked is in the result; nothing is left out."""
 
-import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime
-from functools import partial
 
 import psycopg
 
@@ -18,30 +14,28 @@ from dq_assets.model import (
     History,
     Key,
     Measurement,
-    Memory,
     Rule,
     Ruleset,
     Scan,
     SourceList,
     Status,
+    TableHistory,
     TableSummary,
 )
-from dq_assets.model.errors import DqError
+from dq_assets.model.errors import DqError, LedgerError
 from dq_assets.model.wording import count_of
 from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.connection import Unreachable, cause_of, identify, refuse_stale_replica
-from dq_assets.postgres.retries import with_retries
 from dq_assets.postgres.session import Interrupted, Session
 from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import all_rules, merge_sources
 from dq_assets.rules.types import key_of
-from dq_assets.scan.measure import Unreadable, measure_table
-from dq_assets.scan.plan import Plan, Work, plan_table
+from dq_assets.scan.measure import Unreadable
+from dq_assets.scan.plan import Work
 from dq_assets.scan.selection import EVERYTHING, Selection, group_by_table
+from dq_assets.scan.table import Now, Scanner
 from dq_assets.settings import Settings
 
-Now = Callable[[], datetime]
-"""The ledger's clock, which dates each table's measurements."""
 Progress = Callable[[str, int, int], None]
 """Is called with the next table's name, the number of rules done, and the number of rules in all."""
 
@@ -73,7 +67,7 @@ class Assignment:
 
     work: Work
     clock: Clock
-    memories: Mapping[str, Memory]
+    history: TableHistory
     database: str
 
 
@@ -106,13 +100,14 @@ def scan(
                 covered += [session.catalog.label(name) for name in selection.tables]
                 every, works = works, selection.narrow(works, session.catalog, clock)
                 left_out = _left_out(every, works)
-                memories = history.memories if history.database in (None, database) else {}
+                history_of = (history if history.database in (None, database) else NO_HISTORY).of_table
                 delegated: Mapping[str, Results] = {}
                 if delegate and len(works) > 1:
-                    delegated = delegate([Assignment(work, clock, memories, database) for work in works])
+                    delegated = delegate([Assignment(work, clock, history_of(work.label), database) for work in works])
                     if left := len(works) - len(delegated):
                         notices.append(f"No worker scanned {count_of(left, 'table')}, so this machine did.")
-                _scan_tables(works, session, clock, now or (lambda: clock.now), memories, progress, results, delegated)
+                scanner = Scanner(session, clock, now or (lambda: clock.now), database, history_of)
+                _scan_tables(works, scanner, progress, results, delegated)
         except (Unreachable, psycopg.Error) as error:
             reason = str(error) if isinstance(error, Unreachable) else f"Cannot read the database: {cause_of(error)}."
             results = Results()
@@ -147,18 +142,14 @@ def scan_assignment(assignment: Assignment, settings: Settings, now: Now) -> Res
         if identify(session.connection) != assignment.database:
             raise DqError("This worker's DQ_DATABASE_URL reaches another database than the run's does.")
         refuse_stale_replica(session.connection, settings)
-        _scan_tables(
-            [assignment.work], session, assignment.clock, now, assignment.memories, lambda *_: None, results, {}
-        )
+        scanner = Scanner(session, assignment.clock, now, assignment.database, lambda _: assignment.history)
+        _scan_tables([assignment.work], scanner, lambda *_: None, results, {})
     return results
 
 
 def _scan_tables(
     works: Sequence[Work],
-    session: Session,
-    clock: Clock,
-    now: Now,
-    memories: Mapping[str, Memory],
+    scanner: Scanner,
     progress: Progress,
     results: Results,
     delegated: Mapping[str, Results],
@@ -171,12 +162,14 @@ def _scan_tables(
             results.add(delegated[work.label])
             continue
         try:
-            summary, measurements = with_retries(session, partial(_scan_table, work, session, clock, now, memories))
+            summary, measurements = scanner.scan(work)
         except Unreachable as error:
             results.give_up(work, Fault(DATABASE, str(error)))
         except (Unreadable, Interrupted, psycopg.Error) as error:
             message = f"{work.label} could not be checked: {cause_of(error)}."
             results.give_up(work, Fault(Key(work.label, "", CHECK_ERROR), message, None, work.source.owner))
+        except LedgerError:
+            raise
         except DqError as error:
             if isinstance(error, MissingTable) and work.label:
                 results.give_up(work, Fault(Key(work.label, "", "schema"), str(error), owner=work.source.owner))
@@ -191,30 +184,6 @@ def _scan_tables(
                 results.faults.append(Fault(empty, f"{summary.source_table} has no rows.", owner=work.source.owner))
                 measurements = [replace(each, has_fault=_fails_for_no_rows(each)) for each in measurements]
             results.measurements += [replace(each, owner=each.rule.owner or work.source.owner) for each in measurements]
-
-
-def _plan(work: Work, session: Session, clock: Clock) -> Plan:
-    """Believes that a table or a column is missing only if a fresh catalog says so too."""
-    with suppress(MissingTable):
-        plan = plan_table(work, session.catalog, clock)
-        if all(error.rule.problem for error in plan.errors):
-            return plan
-    session.forget_catalog()
-    return plan_table(work, session.catalog, clock)
-
-
-def _scan_table(
-    work: Work, session: Session, clock: Clock, now: Now, memories: Mapping[str, Memory], alone: bool
-) -> tuple[TableSummary, list[Measurement]]:
-    started = time.monotonic()
-    plan = _plan(work, session, clock)
-    with session.snapshot(plan.tables, allow_row_security=work.source.allow_row_security, alone=alone) as snapshot:
-        measured_at = now()
-        rows, measurements = measure_table(plan, snapshot, memories)
-    table = plan.scope.table
-    columns = tuple((column.name, column.type_name) for column in table.columns)
-    summary = TableSummary(table.label, rows, time.monotonic() - started, columns, work.source.source_name, measured_at)
-    return summary, [*measurements, *plan.errors]
 
 
 def _allows_no_rows(measurement: Measurement) -> bool:

@@ -6,6 +6,7 @@ from dq_assets.model import LONGEST_SAMPLE, SAMPLE_SIZE, Sample
 from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.tables import Column
 from dq_assets.scan.plan import Step
+from dq_assets.scan.row_sets import RowsAt, RowSet
 from dq_assets.scan.sweep import Place
 
 
@@ -21,6 +22,18 @@ def sample(step: Step, places: Sequence[Place], personal: Collection[Column], sn
         rows = snapshot.query(sql, has_free_sql=step.target.has_free_sql, in_order=True)
         samples += [_sample(step, *row) for row in rows]
     return tuple(samples)
+
+
+def sample_of(step: Step, rows: RowSet, personal: Collection[Column], snapshot: Snapshot) -> tuple[Sample, ...]:
+    """The first of some failing rows."""
+    shown, has_addresses = _id_and_value(step, personal), isinstance(rows, RowsAt)
+    first = rows.pick(range(min(rows.count, SAMPLE_SIZE))) if isinstance(rows, RowsAt) else rows
+    order = "tableoid, ctid" if has_addresses else "1, 2"
+    sql = f"SELECT {shown} FROM {step.scope.rows_sql} WHERE {first.parts()[0]} ORDER BY {order} LIMIT {SAMPLE_SIZE}"
+    found = snapshot.query(
+        sql, has_free_sql=step.target.has_free_sql, joins=step.joins and not has_addresses, in_order=True
+    )
+    return tuple(_sample(step, *row) for row in found)
 
 
 def count_and_sample(step: Step, personal: Collection[Column], snapshot: Snapshot) -> tuple[int, tuple[Sample, ...]]:

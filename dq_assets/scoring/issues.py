@@ -27,9 +27,17 @@ def score_scan(scan: Scan, settings: Settings) -> ScoredScan:
 
 
 def _merge(issues: list[Issue]) -> Issue:
+    # Any of the rules' bad loads is news, although another rule may score higher.
+    held = max((issue for issue in issues if issue.bad_load), key=lambda issue: issue.bad_load.until, default=issues[0])  # type: ignore[union-attr]
     return replace(
         issues[0],
-        message=_messages(issues),
+        message=_messages([held, *(issue for issue in issues if issue is not held)]),
+        load=held.load,
+        load_severity=held.load_severity,
+        causes=held.causes,
+        serious_load_at=max(filter(None, (issue.serious_load_at for issue in issues)), default=None),
+        is_held_only=all(issue.is_held_only for issue in issues),
+        failing_groups=tuple(dict.fromkeys(group for issue in issues for group in issue.failing_groups)),
         sheet_rows=tuple(row for issue in issues for row in issue.sheet_rows),
         failing_rules=tuple(mark for issue in issues for mark in issue.failing_rules),
         owner=next((issue.owner for issue in issues if issue.owner), ""),
@@ -55,6 +63,7 @@ def _of_measurement(measurement: Measurement, scorer: Scorer, at: datetime) -> I
     rule, key = measurement.rule, measurement.key
     affected = measurement.affected_row_count or 0
     is_broken = measurement.status is Status.ERROR
+    load_severity, serious = None, []
     if is_broken:
         key = key.error_key
         score = scorer.for_base(DEFAULT_BASE, rule.severity_weight)
@@ -62,7 +71,14 @@ def _of_measurement(measurement: Measurement, scorer: Scorer, at: datetime) -> I
         score = scorer.for_base(measurement.base_score, rule.severity_weight, rule.min_severity)
     else:
         at_least = Severity.CRITICAL if measurement.is_personal else rule.min_severity
-        score = scorer.for_share(affected, measurement.checked_row_count or 0, rule.severity_weight, at_least)
+        scores = [scorer.for_share(affected / (measurement.checked_row_count or 1), rule.severity_weight, at_least)]
+        held = {hold: scorer.for_load(hold.share, rule.severity_weight, at_least) for hold in measurement.holds}
+        score = max([*scores, *held.values()], key=lambda each: each.value)
+        if (load := measurement.load) and load.is_bad:
+            load_severity = scorer.for_load(load.share, rule.severity_weight, at_least).severity
+        serious = [hold.found_at for hold, own in held.items() if own.severity is not Severity.LOW]
+    remembered = (measurement.memory is not None, measurement.state_change is not None)
+    mark = RuleMark(rule.constraint, rule.tolerance, *remembered, measurement.is_held_only)
     return Issue(
         key=key,
         severity=score.severity,
@@ -78,6 +94,10 @@ def _of_measurement(measurement: Measurement, scorer: Scorer, at: datetime) -> I
         ids_are_opaque=measurement.ids_are_opaque,
         share_values=measurement.shares_values,
         load=measurement.load,
+        load_severity=load_severity,
+        serious_load_at=max(serious, default=None),
+        is_held_only=measurement.is_held_only,
+        keeps_mending=measurement.keeps_mending,
         causes=measurement.causes,
         accepted_row_count=measurement.accepted_row_count,
         parent_table=measurement.parent_table,
@@ -88,5 +108,5 @@ def _of_measurement(measurement: Measurement, scorer: Scorer, at: datetime) -> I
         owner=measurement.owner,
         notes="" if is_broken else rule.notes,
         sheet_rows=() if rule.row is None else (rule.row,),
-        failing_rules=() if is_broken else (RuleMark(rule.constraint, rule.tolerance, measurement.memory is not None),),
+        failing_rules=() if is_broken else (mark,),
     )

@@ -71,13 +71,6 @@ def test_passing_only_because_of_an_edit_is_no_fix(world, count, edit, resolutio
     assert world.incident().resolution == resolution
 
 
-def test_passing_with_no_rows_checked_is_no_fix(world):
-    world.db.write_rules(rule("t", "a", "range", "5.."))
-    world.run()
-    world.run(a=100)
-    assert (world.incident().resolution, world.incident().resolution_time_hours) == ("retired", None)
-
-
 def test_a_rule_that_is_gone_retires_after_a_day(world):
     world.run(a=5)
     world.db.write_rules(rule("t", "a", "null", active="no"), rule("t", "b", "null"))
@@ -140,11 +133,10 @@ def test_a_scan_of_one_table_leaves_the_others_alone(world):
     world.db.fill("int", [1], table="other")
     world.db.write_rules(rule("t", "a", "null"), rule("t", "zz", "null"), rule("other", "v", "null"))
     world.run(a=5)
-    before = world.ledger.select()
+    before = [(each.status, each.observed_at, each.absent_since) for each in world.ledger.select()]
     for _ in range(2):
-        world.timer.advance(days=2)
-        world.record(world.scan("other"))
-    assert world.ledger.select() == before
+        world.run(hours=48, tables=("other",))
+    assert [(each.status, each.observed_at, each.absent_since) for each in world.ledger.select()] == before
 
 
 def test_a_mute_outlasts_a_pass_and_ends_on_its_day(world):

@@ -5,13 +5,12 @@ from types import SimpleNamespace
 
 import dagster as dg
 
+from dq_assets.app.check import CheckRequest, check
 from dq_assets.defs.run_history import forget_old_runs
-from dq_assets.ledger.ledger import Ledger
 from dq_assets.ledger.pruning import prune
-from dq_assets.ledger.record import record_scan
-from dq_assets.scan.selection import EVERYTHING, Selection
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.settings import load_settings
-from dq_assets_tests.support import rule
+from dq_assets_tests.support import FakeTimer, rule
 
 FRIDAY = datetime(2026, 1, 2, 6, tzinfo=UTC)
 
@@ -20,14 +19,16 @@ def test_the_ledger_keeps_events_each_days_first_full_scan_and_what_is_open(eith
     db.fill("int", [None, 7])
     db.write_rules(rule("t", "v", "null"), rule("t", "v", "range", "0..5"))
     settings = load_settings()
-    ledger = Ledger(settings)
+    workspace = Workspace(settings, FakeTimer())
+    ledger = workspace.ledger
 
-    def scan(hours, selection=EVERYTHING):
+    def scan(hours, tables=()):
         db.sql("INSERT INTO t SELECT max(id) + 1, NULL FROM t")
         moment = FRIDAY + timedelta(hours=hours)
-        record_scan(ledger, db.check(as_of=moment.isoformat(), selection=selection), moment)
+        workspace.timer.moment = moment
+        check(workspace, CheckRequest(tables))
 
-    scan(-1, Selection(("t",)))
+    scan(-1, ("t",))
     scan(0)
     db.sql("DELETE FROM t WHERE v = 7")
     for hours in (1, 24, 25):
@@ -56,12 +57,12 @@ def test_dagster_forgets_old_checks_with_their_files_and_no_other_job(tmp_path):
     def nothing(): ...
 
     with dg.DagsterInstance.local_temp(str(tmp_path), overrides={"telemetry": {"enabled": False}}) as instance:
-        check, _ = (
+        checked, _ = (
             dg.GraphDefinition(name, node_defs=[nothing]).execute_in_process(instance=instance)
             for name in ("data_quality_check", "weekly")
         )
         forget_old_runs(instance, load_settings())
-        assert list(tmp_path.rglob(f"{check.run_id}*"))
+        assert list(tmp_path.rglob(f"{checked.run_id}*"))
         forget_old_runs(instance, SimpleNamespace(keep_days=-1))
         assert [run.job_name for run in instance.get_runs()] == ["weekly"]
-        assert not list(tmp_path.rglob(f"{check.run_id}*"))
+        assert not list(tmp_path.rglob(f"{checked.run_id}*"))

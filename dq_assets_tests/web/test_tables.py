@@ -54,7 +54,6 @@ def test_a_partial_scan_removes_no_rule_and_a_whole_one_forgets_a_table(world, s
 def test_the_slas_are_shown_and_a_table_can_be_checked_again(world, site):
     for nulls in (0, 5):
         world.run(hours=24, a=nulls)
-        world.record(world.scan())
     assert all("1 of 2 days" in site.text(path) for path in ("/", "/tables", "/tables/t"))
     assert "A check is queued" in site.post("/tables/t/check").text
     assert "rechecks" in world.follow_up()

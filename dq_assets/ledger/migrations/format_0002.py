@@ -163,3 +163,26 @@ _table(
     *_required(sa.DateTime, "created_at"),
     *_required(sa.JSON, "assignment", "results"),
 )
+
+_table(
+    "marks",
+    _key("mark_id"),
+    *_required(sa.DateTime, "at"),
+    *_required(sa.BigInteger, "row_count"),
+    *_required(sa.Text, "database", "column_name"),
+    *_optional(sa.BigInteger, "xid"),
+    *_required(sa.JSON, "seen_xids", "members"),
+    *_optional(sa.Text, "highest"),
+)
+
+_table(
+    "load_states",
+    _key("name"),
+    *(sa.Column(name, sa.Text, nullable=False, index=True) for name in ("source_table", "fingerprint", "mark_id")),
+    *_required(sa.Float, "usual_share"),
+    *_required(sa.BigInteger, "checked_row_count", "load_count"),
+    *_required(sa.JSON, "id_columns", "loads", "mended_at"),
+    *_optional(sa.Text, "decision"),
+)
+
+_table("failing_rows", _key("name"), *_required(sa.LargeBinary, "records"))

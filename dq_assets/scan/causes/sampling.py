@@ -103,7 +103,7 @@ class Sampler:
     @property
     def _address_hash(self) -> str:
         # Partitions repeat one another's addresses.
-        has_members = self._extent is not None and self._extent.members > 1
+        has_members = self._extent is not None and len(self._extent.members) > 1
         return f"hashtidextended(ctid, {'tableoid::bigint' if has_members else 0})"
 
     def _select(self, first: Sequence[str], source: str, where: str) -> str:

@@ -8,16 +8,25 @@ from typing import Any
 
 import numpy as np
 
+from dq_assets.postgres.quoting import number_array
 from dq_assets.postgres.session import Snapshot
-from dq_assets.postgres.slices import Slice
+from dq_assets.postgres.slices import Slice, in_blocks
 from dq_assets.postgres.tables import Column, Kind
-from dq_assets.scan.fast_paths.keys import Allowance, Keys, KeySet, packed, place_of, repeated, unpack
+from dq_assets.scan.fast_paths.keys import (
+    MOST_BLOCKS_GUESSED,
+    Allowance,
+    Keys,
+    KeySet,
+    likely_blocks,
+    packed,
+    place_of,
+    repeated,
+    unpack,
+)
 from dq_assets.scan.plan import Step
 from dq_assets.scan.sweep import Place, Probe
 
 MOST_CANDIDATES_LISTED = 50_000
-NEIGHBOURS = np.arange(-2, 3)
-MOST_BLOCKS_GUESSED = 0.25
 
 
 class Repeats(Probe):
@@ -50,19 +59,17 @@ class Repeats(Probe):
         if not len(candidates):
             return []
         known, places = KeySet(candidates), []
-        likely_blocks: set[int] = set()
+        likely: set[int] = set()
         for among in slices:
             keys = self._keys.pop(among)
             if len(positions := np.flatnonzero(known.contains(keys))):
-                places.append(place_of(among, keys[positions], self._key, self.step.judged_sql))
-                if among.blocks and len(positions) < len(among.blocks):
-                    middles = among.blocks.start + positions * len(among.blocks) // len(keys)
-                    likely_blocks.update((middles[:, None] + NEIGHBOURS).clip(0).flat)
+                places.append(place_of(among, keys, positions, self._key, self.step.judged_sql))
+                likely |= likely_blocks(among, positions, len(keys))
         if self._is_exact:
             return places
         # If the rows are spread evenly, a few blocks hold all the candidates. The count shows whether they did.
         all_blocks = sum(len(among.blocks or ()) for among in slices)
-        attempts = [likely_blocks, set()] if 0 < len(likely_blocks) < all_blocks * MOST_BLOCKS_GUESSED else [set()]
+        attempts = [likely, set()] if 0 < len(likely) < all_blocks * MOST_BLOCKS_GUESSED else [set()]
         expected = sum(place.affected for place in places)
         return places if any(self._confirmed(candidates, each, snapshot) == expected for each in attempts) else None
 
@@ -70,24 +77,15 @@ class Repeats(Probe):
         """Counts the candidate rows whose key really repeats, within these blocks if any are given."""
         step, condition = self.step, self.step.judged_sql
         if len(candidates) <= MOST_CANDIDATES_LISTED:
-            condition += f" AND {self._word} = ANY ({_array(candidates.view('>i8')[:, 0].tolist())})"
+            condition += f" AND {self._word} = ANY ({number_array(candidates.view('>i8')[:, 0].tolist())})"
         keys = [column.comparable for column in step.row_check.shown]
         names = ", ".join(f"key_{index}" for index in range(len(keys)))
-        rows = f"SELECT {', '.join(keys)} FROM {step.scope.rows_sql} WHERE"
+        source = f"(SELECT {', '.join(keys)} FROM {step.scope.rows_sql} WHERE {condition})"
         if blocks:
-            within = "ctid >= format('(%s,0)', dq_block)::tid AND ctid < format('(%s,0)', dq_block + 1)::tid"
-            # OFFSET and CASE leave the planner nothing but a scan of each block.
-            source = f"unnest({_array(sorted(blocks))}) AS dq_block, "
-            source += f"LATERAL ({rows} {within} AND CASE WHEN {condition} THEN true END OFFSET 0)"
-        else:
-            source = f"({rows} {condition})"
+            source = in_blocks(step.scope.rows_sql, ", ".join(keys), condition, blocks)
         groups = f"SELECT count(*) FROM {source} AS dq_keys ({names}) GROUP BY {names} HAVING count(*) > 1"
         sql = f"SELECT coalesce(sum(count), 0) FROM ({groups}) AS dq_groups"
         return int(snapshot.query(sql, has_free_sql=step.target.has_free_sql)[0][0])
-
-
-def _array(numbers: Sequence[int]) -> str:
-    return f"'{{{','.join(map(str, numbers))}}}'::bigint[]"
 
 
 def hash_of(columns: Sequence[Column]) -> str:

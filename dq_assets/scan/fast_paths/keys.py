@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from dq_assets.model import SAMPLE_SIZE
 from dq_assets.postgres.slices import Slice
-from dq_assets.scan.sweep import Place
+from dq_assets.scan.sweep import Finder, Place
 
 Keys = NDArray[np.uint64]
 """A two-dimensional array with one row for each key."""
 
+NEIGHBOURS = np.arange(-2, 3)
+MOST_BLOCKS_GUESSED = 0.25
 WORD_BYTES = 8
 LEAST_SLOT_BITS = 16
 MEMORY_BYTES = 640 * 2**20
@@ -48,9 +50,27 @@ def unpack(data: bytes | None, words: int) -> Keys:
     return np.frombuffer(data or b"", np.uint64).reshape(-1, words)
 
 
-def place_of(among: Slice, affected: Keys, key_sql: str, judged: str) -> Place:
-    first = ", ".join(f"decode('{key.tobytes().hex()}', 'hex')" for key in affected[:SAMPLE_SIZE])
-    return Place(among, len(affected), f"{judged} AND {key_sql} IN ({first})")
+def place_of(among: Slice, keys: Keys, positions: NDArray[np.intp], key_sql: str, judged: str) -> Place:
+    """`positions` are those of the affected rows among the slice's `keys`."""
+
+    def having(affected: Keys) -> str:
+        listed = ", ".join(f"'\\x{key.tobytes().hex()}'::bytea" for key in affected)
+        return f"{judged} AND {key_sql} IN ({listed})"
+
+    near = likely_blocks(among, positions, len(keys))
+    is_sparse = 0 < len(near) < len(among.blocks or ()) * MOST_BLOCKS_GUESSED
+    finder = (
+        Finder(having(keys[positions]), near) if is_sparse else Finder(judged, positions=positions.astype(np.int32))
+    )
+    return Place(among, len(positions), having(keys[positions[:SAMPLE_SIZE]]), finder)
+
+
+def likely_blocks(among: Slice, positions: NDArray[np.intp], rows: int) -> set[int]:
+    """If the slice's rows are spread evenly, these blocks hold the rows at these positions."""
+    if not among.blocks or len(positions) >= len(among.blocks):
+        return set()
+    middles = among.blocks.start + positions * len(among.blocks) // rows
+    return set((middles[:, None] + NEIGHBOURS).clip(0).ravel().tolist())
 
 
 class KeySet:

@@ -6,6 +6,7 @@ The rule's own condition judges the lines that are left.
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from dq_assets.postgres.quoting import all_of, literal
 from dq_assets.postgres.session import Snapshot
@@ -13,11 +14,12 @@ from dq_assets.postgres.slices import Slice
 from dq_assets.rules.types.format import PIECE
 from dq_assets.scan.fast_paths.common_values import Preview
 from dq_assets.scan.plan import Step
-from dq_assets.scan.sweep import Tally
+from dq_assets.scan.sweep import Finder, Place, Tally
 
 # Batching pays only if most values pass, since each failure restarts the regex, and only if the values are short.
 LEAST_PASSING = 0.85
 LONGEST_MEAN_BYTES = 80
+MOST_VALUES_LISTED = 2000
 
 NEWLINE = r"E'\n'"
 # In PostgreSQL's newline-sensitive mode, a negated class never matches a line break.
@@ -42,12 +44,26 @@ class LineBatch(Tally):
         values = f"unnest(trim_array(string_to_array({left} || '.', {NEWLINE}), 1)) AS dq_left ({column})"
         # With more lines than values, some value holds a line break.
         affected = f"""CASE WHEN {breaks} = count({column}){kept} - 1
-            THEN (SELECT count(*) FROM {values} WHERE {check.broken})
-            ELSE (SELECT count(*) FROM {step.scope.rows_sql}
+            THEN (SELECT array_agg({column}::text) FROM {values} WHERE {check.broken})
+            ELSE (SELECT array_agg({column}::text) FROM {step.scope.rows_sql}
                   WHERE {all_of(among.sql, f"{column} IS NOT NULL", step.failing_sql)}) END"""
         judges_nulls = check.judged != check.shown[0].is_not_null
         nulls = f"count(*) FILTER (WHERE {column} IS NULL AND {step.failing_sql})"
         return (affected, nulls) if judges_nulls else (affected,)
+
+    def take(self, among: Slice, values: Sequence[Any]) -> None:
+        found, nulls = values[0] or [], sum(values[1:])
+        if not found and not nulls:
+            return
+        column, distinct = self.step.row_check.shown[0], set(found)
+        tests = (
+            [f"{column.sql} IN ({', '.join(map(literal, sorted(distinct)))})"]
+            if 0 < len(distinct) <= MOST_VALUES_LISTED
+            else []
+        )
+        listed = all_of(self.step.target.filter, f"({' OR '.join(tests + [column.is_null] * bool(nulls))})")
+        finder = Finder(listed if len(distinct) <= MOST_VALUES_LISTED else self._failing)
+        self._places[among] = Place(among, len(found) + nulls, self._failing, finder)
 
 
 def in_line_batches(step: Step, seen: Preview, snapshot: Snapshot) -> LineBatch | None:

@@ -43,8 +43,8 @@ class Orphans(Probe):
 
     def take(self, among: Slice, values: Sequence[Any]) -> None:
         keys = unpack(values[0], self._words)
-        if len(orphans := keys[~self._parents.contains(keys)]):
-            self._places[among] = place_of(among, orphans, self._key, self.step.judged_sql)
+        if len(orphans := np.flatnonzero(~self._parents.contains(keys))):
+            self._places[among] = place_of(among, keys, orphans, self._key, self.step.judged_sql)
 
     def places(self, slices: Sequence[Slice], snapshot: Snapshot) -> Sequence[Place] | None:
         return [self._places[among] for among in slices if among in self._places]

@@ -85,7 +85,7 @@ def _upgrade_incidents(rekeying: Rekeying) -> None:
         sa.Column("resolved_at", sa.DateTime),
         sa.Column("resolution", sa.Text),
     ]
-    for column in added:
+    for column in (*added, sa.Column("has_backlog", sa.Boolean, nullable=False, server_default=sa.false())):
         op.add_column("dq_incidents", column)
     names = ("incident_id", "fingerprint", "document")
     table = sa.table("dq_incidents", *map(sa.column, names), *(sa.column(each.name, each.type) for each in added))

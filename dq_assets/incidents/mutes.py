@@ -1,0 +1,52 @@
+"""A mute covers a problem as it was. This says when the problem has outgrown it."""
+
+from datetime import datetime
+
+from dq_assets.incidents.incident import Mute
+from dq_assets.model import Issue
+
+
+def doubled(count: int, issue: Issue) -> bool:
+    return count > 0 and issue.affected_row_count >= 2 * count
+
+
+def _odds_doubled(before: Issue, now: Issue) -> bool:
+    """Growth alone would double a count. Odds also rise when the share cannot double, as from 60% to 100%."""
+    passed_before, passing = ((each.checked_row_count or 0) - each.affected_row_count for each in (before, now))
+    return passed_before > 0 and now.affected_row_count * passed_before >= 2 * before.affected_row_count * passing
+
+
+def has_another_rule(before: Issue, now: Issue) -> bool:
+    if now.stops_a_check:
+        return len(now.sheet_rows) > len(before.sheet_rows)
+    return not {mark.constraint for mark in now.failing_rules} <= {mark.constraint for mark in before.failing_rules}
+
+
+def has_another_group(before: Issue, now: Issue) -> bool:
+    return not set(now.failing_groups) <= set(before.failing_groups)
+
+
+def has_new_bad_load(mute: Mute, issue: Issue) -> bool:
+    """Whether a bad load of Moderate or worse has come since the mute began, and is not mended."""
+    return issue.serious_load_at is not None and issue.serious_load_at > mute.issue_at_start.detected_at
+
+
+def end_of_mute(mute: Mute, issue: Issue, at: datetime) -> str | None:
+    """Why the mute does not cover this issue, or None if it does."""
+    accepted = mute.issue_at_start
+    if mute.until and at >= mute.until:
+        return "The mute ran out."
+    if has_new_bad_load(mute, issue):
+        return "The mute ended because of a bad load."
+    if issue.severity.rank > accepted.severity.rank:
+        return "The mute ended because the severity rose."
+    if issue.failing_rows_sql and issue.checked_row_count and accepted.checked_row_count:
+        if _odds_doubled(accepted, issue):
+            return "The mute ended because the share of failing rows grew."
+    elif doubled(accepted.affected_row_count, issue):
+        return "The mute ended because the count doubled."
+    if has_another_rule(accepted, issue):
+        return "The mute ended because another of its rules began to fail."
+    if has_another_group(accepted, issue):
+        return "The mute ended because another group began to fail."
+    return None

@@ -1,0 +1,30 @@
+"""What a ledger tells a scan of the earlier ones."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from dq_assets.model.loads import Import, LoadState
+from dq_assets.model.scans import Memory
+
+
+@dataclass(frozen=True)
+class TableHistory:
+    memories: Mapping[str, Memory] = field(default_factory=dict)
+    states: Mapping[str, LoadState] = field(default_factory=dict)
+    """Both are by `memory_name`."""
+    imports: tuple[Import, ...] = ()
+    """Those that wait for this table's check."""
+    hash_key: int | None = None
+    """The ledger's secret for hashing failing rows. Without a ledger there is none, and there are no loads."""
+    is_stored: bool = False
+    """The scan will be recorded, so it must take a new mark."""
+
+
+@dataclass(frozen=True)
+class History:
+    database: str | None = None
+    """The database that the ledger is about."""
+    of_table: Callable[[str], TableHistory] = lambda _: TableHistory()
+
+
+NO_HISTORY = History()

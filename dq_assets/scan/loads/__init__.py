@@ -1,0 +1,1 @@
+"""Tells the rows of each load from the older ones, and judges the load by itself."""

@@ -1,0 +1,82 @@
+"""Failing rows as keyed hashes: the SQL that makes them, and how today's are matched with the remembered ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dq_assets.postgres.tables import Column, Kind
+from dq_assets.scan.plan import Step
+
+FOUND = np.dtype([("id", ">i8"), ("values", ">i8"), ("is_written", "?"), ("is_above", "?")])
+"""A failing row as PostgreSQL sends it."""
+REMEMBERED = np.dtype([("id", "<i8"), ("values", "<i8"), ("label", "<i4")])
+"""A failing row as the ledger keeps it. Its label is the number of its load, or one of these three."""
+NEW, ACCEPTED, KNOWN = -2, -1, 0
+
+Records = NDArray[np.void]
+Labels = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+
+
+def id_sql(step: Step, key: int) -> str:
+    """A table with no id has all of a row's columns hashed, which at least knows an untouched row again."""
+    table = step.scope.table
+    return _hash(step.scope.id_columns or [column for column in table.columns if column.is_readable], key)
+
+
+def record_sql(step: Step, key: int, written: str | None, above: str | None) -> str:
+    values = _hash(step.row_check.shown, key + 1)
+    flags = f"boolsend({written or 'false'}) || boolsend({above or 'false'})"
+    return f"int8send({id_sql(step, key)}) || int8send({values}) || {flags}"
+
+
+def _hash(columns: Sequence[Column], key: int) -> str:
+    """Of their text, so that a column keeps its hashes if it is retyped. A time's text must not depend on the zone."""
+    parts = [f"{each.sql} AT TIME ZONE 'UTC'" if each.kind is Kind.TIMESTAMPTZ else each.sql for each in columns]
+    return f'hashtextextended(ROW({", ".join(parts)})::text COLLATE "C", {key})'
+
+
+def carry_labels(old_keys: NDArray[np.int64], old_labels: Labels, new_keys: NDArray[np.int64]) -> tuple[Labels, Mask]:
+    """Pairs equal keys off one for one, the earliest first on both sides.
+
+    Returns the label of each new key, which is NEW where it has no partner, and which old keys found none.
+    """
+    old_order, new_order = np.argsort(old_keys, kind="stable"), np.argsort(new_keys, kind="stable")
+    old, new = old_keys[old_order], new_keys[new_order]
+    partners = np.searchsorted(old, new) + np.arange(len(new)) - np.searchsorted(new, new)
+    is_paired = partners < np.searchsorted(old, new, side="right")
+    taken = old_order[partners[is_paired]]
+    labels, is_left = np.full(len(new), NEW, np.int32), np.ones(len(old), np.bool_)
+    labels[new_order[is_paired]], is_left[taken] = old_labels[taken], False
+    return labels, is_left
+
+
+def match(
+    old: Records, found: Records, *, by_id_alone: bool, may_have_new_ids: bool, has_ids: bool, surely_new: Mask
+) -> Labels:
+    """The label that each failing row had at the last check, or NEW if it did not fail then."""
+
+    def identity(records: Records) -> NDArray[np.int64]:
+        ids = records["id"].astype(np.int64)
+        return ids if by_id_alone else ids ^ records["values"].astype(np.int64)
+
+    # Among rows that cannot be told apart, the old ones are taken to be those that were not just written.
+    order = np.lexsort((found["is_written"], found["is_above"]))
+    old, rows = old[np.argsort(old["label"], kind="stable")], found[order]
+    labels, is_left = carry_labels(identity(old), old["label"], identity(rows))
+    is_open = (labels == NEW) & ~surely_new[order]
+    ids_are_new = may_have_new_ids and 2 * (~is_left).sum() < min(len(old), (~surely_new).sum())
+    if ids_are_new or not has_ids:
+        left = old[is_left]
+        labels[is_open], _ = carry_labels(left["values"], left["label"], rows["values"][is_open].astype(np.int64))
+    in_order = np.empty_like(labels)
+    in_order[order] = labels
+    return in_order
+
+
+def remembered(found: Records, labels: Labels) -> bytes:
+    """In an order of their own, so that the same rows give the same bytes wherever they are stored."""
+    records = np.empty(len(found), REMEMBERED)
+    records["id"], records["values"], records["label"] = found["id"], found["values"], labels
+    return records[np.lexsort((labels, records["id"] ^ records["values"]))].tobytes()

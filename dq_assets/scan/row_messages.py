@@ -1,0 +1,46 @@
+"""What the result of a row rule says."""
+
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
+
+from dq_assets.model import Basis, Load
+from dq_assets.model.wording import count_of, percent
+
+LOAD_NOT_TOLD = "Its loads cannot be told apart, so the table is judged as one. A timestamp_column would tell them."
+TOO_MANY = "Too many rows fail to remember them, so it is judged on the whole table alone, accepted rows included."
+
+
+def table_sentence(affected: int, checked: int, description: str, *, is_within: bool) -> str:
+    if not affected:
+        return f"No row of {checked:,} breaks the rule: {description}."
+    sentence = (
+        f"{affected:,} of {count_of(checked, 'row')} ({percent(affected, checked)}) break the rule: {description}."
+    )
+    return sentence + " That is within its threshold." * is_within
+
+
+def load_sentences(
+    load: Load, held: Sequence[Load], affected: int, checked: int, description: str, zone: ZoneInfo
+) -> str:
+    """Leads with a bad load, and then gives the table's figures."""
+    local = load.since.astimezone(zone)
+    since, failing = f"since {local:%H:%M} on {local.day} {local:%B}", load.affected_row_count
+    if load.basis in (Basis.WRITTEN, Basis.COLUMN):
+        shares = f"{_rough(failing / load.checked_row_count)}; usually {_rough(load.usual_share)}"
+        lead = f"{failing:,} of the {count_of(load.checked_row_count, 'row')} loaded {since} ({shares}) break the rule"
+    else:
+        which = "older row" if load.basis is Basis.OLD_ROWS else "more row"
+        lead = f"{count_of(failing, which)} began to break the rule {since}"
+    sentences = [
+        f"{lead}: {description}.",
+        f"In the whole table it is {affected:,} of {count_of(checked, 'row')} ({percent(affected, checked)}).",
+    ]
+    if others := [each for each in held if each is not load]:
+        rows = count_of(sum(each.affected_row_count for each in others), "row")
+        sentences.append(f"Not mended yet: {count_of(len(others), 'other bad load')}, with {rows}.")
+    return " ".join(sentences)
+
+
+def _rough(share: float) -> str:
+    """To two digits, but never 0% or 100% unless it is."""
+    return f"{float(f'{100 * share:.2g}'):g}%" if 0.0001 <= share < 0.995 else percent(share, 1)
