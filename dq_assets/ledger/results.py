@@ -1,7 +1,7 @@
 """Each rule's latest result and its recent ones, each table's last check, and the edits seen in the sheet."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import zip_longest
@@ -119,7 +119,7 @@ class Results:
                 (doubted if each.status is Status.ERROR else cleared).add(key.error_key)
         return (cleared | {DATABASE, RULES, SOURCES}) - doubted if read else set()
 
-    def keep(self, scan: Scan) -> None:
+    def keep(self, scan: Scan, skipped: Collection[str]) -> None:
         """Stores a scan's results, but never over later ones."""
         known = self.tables.all()
         if outage := next((fault for fault in scan.faults if fault.key == DATABASE and not scan.tables), None):
@@ -133,7 +133,8 @@ class Results:
         touched = [
             table
             for table in dict.fromkeys([*measured, *filter(scan.covers, known)])
-            if (known[table].checked_at <= scan.time_of(table) if table in known else scan.covers(table))
+            if table not in skipped
+            and (known[table].checked_at <= scan.time_of(table) if table in known else scan.covers(table))
         ]
         before, edits, rules = self.rules_of(touched), list[Edit](), {}
         for table in touched:
@@ -187,7 +188,7 @@ def _table(scan: Scan, name: str) -> TableResult:
 def _definition(rule: Rule) -> str:
     cells = _cells(rule)
     decisive = (cells.get(column, "") for column in ("constraint", "threshold", "filter"))
-    return digest([keyword(rule.field_name), rule.rule_type, *decisive])
+    return digest([keyword(rule.field_name), rule.rule_type, *decisive, *filter(None, [rule.by])])
 
 
 def _pair_up(before: Sequence[RuleResult], measurements: Sequence[Measurement], is_whole: bool) -> Iterator[Pair]:
@@ -220,6 +221,7 @@ def _cells(rule: Rule) -> dict[str, str]:
         "threshold": threshold if amount else "",
         "severity_weight": str(rule.severity_weight),
         "filter": rule.filter,
+        "by": rule.by,
         "min_severity": rule.min_severity or "",
         "owner": rule.owner,
         "share_values": "yes" if rule.share_values else "",

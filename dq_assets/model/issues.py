@@ -1,8 +1,10 @@
 """Scored problems."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from dq_assets.model.causes import Cause
 from dq_assets.model.keys import Key
@@ -22,6 +24,9 @@ class RuleMark:
     tolerance: Tolerance
     remembers: bool = False
     """It fails until the data returns or a person accepts the change."""
+    remembers_rows: bool = False
+    """The ledger knows which rows failed, so they can be accepted."""
+    is_held_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ class Issue:
     """The latest bad load that holds it or, if there is none, the load since the last check."""
     load_severity: Severity | None = None
     """How bad that load is by itself. None unless it is bad."""
+    serious_load_at: datetime | None = None
+    """When the latest was found of the bad loads that hold it and are Moderate or worse."""
     is_held_only: bool = False
     """The table as a whole is within its threshold, and only bad loads keep this failing."""
     keeps_mending: bool = False
@@ -60,6 +67,9 @@ class Issue:
     """The best first. They hold values read from rows."""
     accepted_row_count: int = 0
     parent_table: str = ""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    is_fading: bool = False
+    failing_groups: tuple[str, ...] = ()
 
     @property
     def bad_load(self) -> Load | None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 from dq_assets.model.causes import Cause
 from dq_assets.model.keys import CHECK_ERROR, Key, digest, respaced
-from dq_assets.model.loads import Load
+from dq_assets.model.loads import Hold, Load, StateChange
 from dq_assets.model.rules import Fault, Rule
 
 SAMPLE_SIZE = 5
@@ -39,6 +40,8 @@ class Memory:
     """What is wrong, by day, column or key."""
     accepted: Mapping[str, str] = field(default_factory=dict)
     last_day: date | None = None
+    can_fade: bool = False
+    """What is failing is dropped, and not accepted, once its incident is retired."""
 
     def accept(self) -> "Memory":
         return replace(self, failing={}, accepted={**self.accepted, **self.failing})
@@ -47,17 +50,6 @@ class Memory:
 def memory_name(key: Key, rule: Rule) -> str:
     """Rules that share an incident each have their own memory, and an edited constraint starts afresh."""
     return digest([key.fingerprint, respaced(rule.constraint, "")])
-
-
-@dataclass(frozen=True)
-class History:
-    """The memories of a ledger, by name, and the database that they are about."""
-
-    memories: Mapping[str, Memory] = field(default_factory=dict)
-    database: str | None = None
-
-
-NO_HISTORY = History()
 
 
 @dataclass(frozen=True)
@@ -93,11 +85,23 @@ class Measurement:
     """Its rule has `share_values`, and no `pii` rule stands in the way."""
     load: Load | None = None
     """The latest bad load that holds the rule or, if there is none, the load since the last check."""
+    holds: tuple[Hold, ...] = ()
+    is_held_only: bool = False
+    """The table as a whole is within the threshold, and only bad loads make the rule fail."""
+    state_change: StateChange | None = field(default=None, compare=False)
+    """What to remember of its failing rows. None where they are not remembered."""
+    keeps_mending: bool = False
     causes: tuple[Cause, ...] = ()
     accepted_row_count: int = 0
     """Rows that fail, and are not counted as affected because a person accepted them."""
     parent_table: str = ""
     """For `referential`, the table that its keys point at."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Further fields of the result in JSON, such as `drifted_fields`."""
+    is_fading: bool = False
+    """It is only a suspicion that later days have not borne out."""
+    failing_groups: tuple[str, ...] = ()
+    """For a rule with `by`, a digest of each group that fails."""
 
     @property
     def is_proven(self) -> bool:
