@@ -137,6 +137,8 @@ def incidents(
     """One row for each unresolved problem in the ledger, however many runs have seen it. A scan is applied once."""
     workspace, names, scan = dq_workspace.workspace, dq_workspace.names, scored_issues.scan
     with plain_failures():
+        # Recording may scan a table again, and this step may run without `raw_records`.
+        dq_workspace.take_scan_slot()
         updates = record(workspace, scored_issues, is_baseline=config.baseline, run_id=context.run.run_id)
     dq_workspace.release_scan_slot()
     note_watched_tables(workspace)

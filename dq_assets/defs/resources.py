@@ -52,6 +52,7 @@ class WorkspaceResource(dg.ConfigurableResource[Any]):
     _workspace: Workspace = PrivateAttr()
     _until_run_ends: ExitStack = PrivateAttr()
     _until_recorded: ExitStack = PrivateAttr()
+    _has_slot: bool = PrivateAttr(default=False)
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
@@ -74,10 +75,13 @@ class WorkspaceResource(dg.ConfigurableResource[Any]):
         self._until_run_ends.enter_context(self._workspace.ledger.lock(lock))
 
     def take_scan_slot(self) -> None:
-        self._until_recorded.enter_context(scan_slot(self._workspace))
+        if not self._has_slot:
+            self._until_recorded.enter_context(scan_slot(self._workspace))
+            self._has_slot = True
 
     def release_scan_slot(self) -> None:
         self._until_recorded.close()
+        self._has_slot = False
 
     def services(self, slack: Slack | None = None, datadog: Datadog | None = None) -> Services:
         """A run that scanned and does not record gives up its slot here, so that no scan waits for a service."""

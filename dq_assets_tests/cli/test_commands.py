@@ -74,7 +74,7 @@ def test_a_wrong_password_is_one_sentence(world):
 def test_rows_prints_every_failing_row_as_text(world):
     world.db.fill("text", ["ok", "=1+1", "-5", 'a,"b"\nc'], table="notes")
     world.db.write_rules(rule("notes", "v", "accepted_values", "ok"), rule("notes", "v", "format", "ok|-5"))
-    expected = 'id,v\n1,\'=1+1\n2,-5\n3,"a,""b""\nc"\n'
+    expected = 'id,v\n1,=1+1\n2,-5\n3,"a,""b""\nc"\n'
     assert [dq("rows", *which).stdout for which in (["2"], ["Notes", "V"])] == [expected, expected]
     assert [each["v"] for each in as_json("rows", "notes", "v", "regex")] == ["=1+1", 'a,"b"\nc']
 

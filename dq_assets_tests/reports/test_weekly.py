@@ -12,7 +12,7 @@ from dq_assets.incidents import lifecycle
 from dq_assets.incidents.actions import NotAllowed, Person
 from dq_assets.model import Issue, Key, Severity
 from dq_assets.model.weeks import Week
-from dq_assets.reports.figures import History
+from dq_assets.reports.figures import EventHistory
 from dq_assets_tests.standins.datadog import Datadog
 
 ZONE = ZoneInfo("UTC")
@@ -170,7 +170,7 @@ def live(steps):
 def test_the_backlog_adds_up_and_a_backfill_gives_what_the_week_gave(steps):
     events = live(steps)
     tables = dict.fromkeys((event.incident_id for event in events), "t")
-    history, opening = History(events, tables, SLA_DAYS), 0
+    history, opening = EventHistory(events, tables, SLA_DAYS), 0
     for number in range(6):
         week = Week(THIS_WEEK.first_day + timedelta(weeks=number), ZONE)
         found = history.figures(week)
@@ -180,7 +180,7 @@ def test_the_backlog_adds_up_and_a_backfill_gives_what_the_week_gave(steps):
         )
         opening = found.open_count
     over = next((at for at, event in enumerate(events) if event.at >= THIS_WEEK.end + timedelta(days=3)), len(events))
-    assert History(events[:over], tables, SLA_DAYS).figures(THIS_WEEK) == history.figures(THIS_WEEK)
+    assert EventHistory(events[:over], tables, SLA_DAYS).figures(THIS_WEEK) == history.figures(THIS_WEEK)
 
 
 def test_a_metric_that_has_never_had_a_point_holds_up_no_backfill(connected, datadog):
