@@ -5,7 +5,7 @@ import time
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from dq_assets.ledger.schema import REVISION, VERSION_TABLE
 from dq_assets.model.errors import LedgerError, NoLedger
 from dq_assets.model.paths import keep_private, private_file
+from dq_assets.model.timer import Timer
 from dq_assets.model.wording import one_line
 from dq_assets.postgres.connection import connect_to
 from dq_assets.settings import Settings
@@ -119,13 +120,13 @@ class Database:
         """Whether the row was new. Of several callers at once, only one is told that it was."""
         return bool(self.rows(self._insert(table).values(row).on_conflict_do_nothing().returning(*table.primary_key)))
 
-    def clock_offset(self) -> timedelta:
+    def clock_offset(self, timer: Timer) -> timedelta:
         """How far the ledger's clock is ahead of this machine's. A file has this machine's."""
         if self._file:
             return timedelta()
         with self.transaction() as connection:
             theirs: datetime = connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
-            return theirs - datetime.now(UTC)
+            return theirs - timer.now()
 
     @contextmanager
     def lock(self, *names: str) -> Iterator[None]:

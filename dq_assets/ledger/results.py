@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from decimal import Decimal
 from itertools import zip_longest
 from typing import Literal
 
@@ -215,7 +216,11 @@ def _pair_up(before: Sequence[RuleResult], measurements: Sequence[Measurement], 
 
 def _cells(rule: Rule) -> dict[str, str]:
     amount = rule.tolerance.amount
-    threshold = f"{float(100 * amount):.12g}%" if rule.tolerance.is_share else f"{float(amount):.15g}"
+    threshold = (
+        f"{float(100 * amount):.12g}%"
+        if rule.tolerance.is_share
+        else f"{Decimal(amount.numerator) / amount.denominator:f}"
+    )
     cells = {
         "constraint": rule.constraint,
         "threshold": threshold if amount else "",

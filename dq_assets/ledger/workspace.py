@@ -33,7 +33,7 @@ class Workspace:
         from dq_assets.ledger.ledger import Ledger
 
         ledger = Ledger(self.settings, read_only=self.read_only)
-        self._clock_offset = ledger.database.clock_offset()
+        self._clock_offset = ledger.database.clock_offset(self.timer)
         return ledger
 
     def existing_ledger(self) -> "Ledger | None":

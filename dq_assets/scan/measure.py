@@ -12,6 +12,7 @@ from dq_assets.postgres.session import Snapshot
 from dq_assets.rules.check import RowCheck
 from dq_assets.scan.blame import explain
 from dq_assets.scan.counting import LARGE_ROWS
+from dq_assets.scan.findings import TableFinder
 from dq_assets.scan.plan import Plan, Step
 from dq_assets.scan.row_rules import RowRules
 from dq_assets.scan.table_rules import measure_table_rule
@@ -26,9 +27,9 @@ def measure_table(
 ) -> tuple[int, list[Measurement]]:
     """Returns the number of rows in the whole table, and a measurement for each step."""
     row_steps = [step for step in plan.steps if isinstance(step.check, RowCheck)]
-    row_rules = RowRules(plan, row_steps, snapshot, partial(count_all, plan, snapshot))
-    rows, findings = row_rules.find(history, database, at)
-    measured = row_rules.measure(findings, rows)
+    finder = TableFinder(plan, row_steps, snapshot, partial(count_all, plan, snapshot))
+    rows, findings = finder.find(history, database, at)
+    measured = RowRules(finder, plan, snapshot).measure(findings, rows)
 
     def measure(step: Step, reader: Snapshot) -> Measurement:
         try:

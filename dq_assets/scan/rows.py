@@ -23,9 +23,9 @@ from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import merge_sources
 from dq_assets.rules.types import type_named
 from dq_assets.rules.values import NUMBER
+from dq_assets.scan.findings import TableFinder
 from dq_assets.scan.measure import count_all
 from dq_assets.scan.plan import Plan, Step, plan_table
-from dq_assets.scan.row_rules import RowRules
 from dq_assets.scan.selection import group_by_table
 from dq_assets.settings import Settings
 
@@ -111,9 +111,9 @@ def _conditions(
         if is_subset:
             raise DqError(f"No recorded check has remembered the rows of {plan.scope.table.label}. Run `dq run` first.")
         return {step: [step.failing_sql] for step in steps}
-    row_rules = RowRules(plan, steps, snapshot, partial(count_all, plan, snapshot))
+    finder = TableFinder(plan, steps, snapshot, partial(count_all, plan, snapshot))
     conditions: dict[Step, Sequence[str]] = {}
-    for step, finding in row_rules.find(history, database, steps[0].target.clock.now)[1].items():
+    for step, finding in finder.find(history, database, steps[0].target.clock.now)[1].items():
         if isinstance(finding, psycopg.Error):
             raise finding
         if tracked := finding.tracked:

@@ -71,7 +71,7 @@ def _of_measurement(measurement: Measurement, scorer: Scorer, at: datetime) -> I
         score = scorer.for_base(measurement.base_score, rule.severity_weight, rule.min_severity)
     else:
         at_least = Severity.CRITICAL if measurement.is_personal else rule.min_severity
-        scores = [scorer.for_share(affected / (measurement.checked_row_count or 1), rule.severity_weight, at_least)]
+        scores = [scorer.for_share(affected, measurement.checked_row_count or 1, rule.severity_weight, at_least)]
         held = {hold: scorer.for_load(hold.share, rule.severity_weight, at_least) for hold in measurement.holds}
         score = max([*scores, *held.values()], key=lambda each: each.value)
         if (load := measurement.load) and load.is_bad:

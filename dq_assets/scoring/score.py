@@ -26,15 +26,15 @@ class Scorer:
         floors = (settings.critical_score, settings.high_score, settings.moderate_score, 1)
         return cls(dict(zip(Severity, floors, strict=True)))
 
-    def for_share(self, share: float, weight: int, at_least: Severity | None = None) -> Score:
+    def for_share(self, affected: float, checked: int, weight: int, at_least: Severity | None = None) -> Score:
         """Each fivefold rise in the share of rows adds 20."""
-        base = 40 + 20 * math.log(100 * share, 5)
-        reason = f"{percent(share, 1)} of rows scores {base:.1f}"
+        base = 40 + 20 * math.log(100 * affected / checked, 5)
+        reason = f"{percent(affected, checked)} of rows scores {base:.1f}"
         return self._finish(base, reason, weight, at_least, least=15 * (weight - 1))
 
     def for_load(self, share: float, weight: int, at_least: Severity | None = None) -> Score:
         """`share` is the least share of the load's rows that can be taken to fail."""
-        score = self.for_share(share, weight, at_least)
+        score = self.for_share(share, 1, weight, at_least)
         return replace(score, reason=f"in a bad load, at least {score.reason}")
 
     def for_base(self, base: float, weight: int = DEFAULT_WEIGHT, at_least: Severity | None = None) -> Score:

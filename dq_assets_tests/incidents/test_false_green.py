@@ -186,9 +186,7 @@ def test_a_lost_ledgers_tickets_and_rows_close_when_their_rule_passes(connected,
     world.run(baseline=True, a=0)
 
     def state():
-        tickets = {
-            each["fields"]["summary"].split()[1]: each["fields"]["status"] for each in world.jira.issues.values()
-        }
+        tickets = {each.fields["summary"].split()[1]: each.status for each in world.jira.tickets}
         return [
             (tickets[f"t.{row['field_name']}"], row["status"])
             for row in sorted(world.rows, key=lambda row: row["field_name"])

@@ -22,7 +22,7 @@ def test_opens_persists_and_resolves_with_its_hours(either_ledger, world):
     world.run(hours=24, a=6)
     world.run(hours=12, a=0)
     [incident] = world.ledger.select()
-    assert (world.changes(), incident.resolution_time_hours) == (["opened", "resolved"], 36)
+    assert (world.changes(), incident.resolution_time_hours) == (["opened", "bad_load", "resolved"], 36)
     assert [count for _, count in world.ledger.trend(incident.incident_id)] == [5, 6, 0]
 
 

@@ -30,7 +30,7 @@ def test_the_ledger_keeps_events_each_days_first_full_scan_and_what_is_open(eith
 
     scan(-1, ("t",))
     scan(0)
-    db.sql("DELETE FROM t WHERE v = 7")
+    db.sql("UPDATE t SET v = 1 WHERE v = 7")
     for hours in (1, 24, 25):
         scan(hours)
     [still_open], events = ledger.unresolved(), ledger.events()

@@ -1,55 +1,61 @@
-"""A ledger from each release opens whole. To add one, dump it with `sqlite3 ledger.sqlite .dump`."""
+"""A ledger from each release opens whole, on SQLite and on PostgreSQL.
+
+To add one, dump it with `sqlite3 ledger.sqlite .dump`. The files beside `0.1.0-live.sql` hold the sheet and the tables
+that it watched, and what Jira and Airtable held at the time.
+"""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
+from unittest import mock
 
 import pytest
+import sqlalchemy as sa
+from alembic import command
 
-from dq_assets.app.import_table import Seen
-from dq_assets.health.digest import Digest
-from dq_assets.incidents.incident import Incident
-from dq_assets.ledger import copies, imports, memory, rule_results, schema
-from dq_assets.ledger.ledger import ScanRecord
-from dq_assets.ledger.shelf import codec
+from dq_assets.app.imports import poll_imports
+from dq_assets.health.digest import last_digest
+from dq_assets.ledger import schema
+from dq_assets.ledger.database import Database
+from dq_assets.ledger.migrations.keys_0002 import Rekeying
+from dq_assets.ledger.store import codec
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.monitors import findings, roster, standing
-from dq_assets.reports import slas, weekly
-from dq_assets.services import delivery as service
-from dq_assets.services import receipts
-from dq_assets.services.slack import summaries as slack
+from dq_assets.model import Key
+from dq_assets.monitors.state import monitor_states
+from dq_assets.reports.slas import sla_history
+from dq_assets.reports.weekly import stored_reports
+from dq_assets.services.delivery import deliveries
+from dq_assets.services.receipts import Row, stored_tickets
 from dq_assets.settings import load_settings
+from dq_assets_tests.standins.jira import Ticket
+from dq_assets_tests.support import dq
 
-RELEASES = sorted(Path(__file__).with_name("released").glob("*.sql"))
-# By the start of each shelf's name.
-KINDS = {
-    "airtable logs": receipts.LogShape,
-    "airtable rows": receipts.Row,
-    "airtable stamps": date,
-    "data deadlines": memory.Deadlines,
-    "good copies": copies.GoodCopy,
-    "health digests": Digest,
-    "import buckets": list[int],
-    "import table": Seen,
-    "jira tickets": receipts.Ticket,
-    "monitor reviews": findings.Review,
-    "monitor rosters": roster.Copy,
-    "monitors": standing.Standing,
-    "pruning": date,
-    "rule memories": memory.Remembered,
-    "rule results": list[rule_results.RuleResult],
-    "sheet edits": list[rule_results.Edit],
-    "slack summaries": slack.Post,
-    "standings": service.Standing,
-    "table results": rule_results.TableResult,
-    "table slas": slas.TableHistory,
-    "waiting imports": imports.ImportEvent,
-    "weekly reports": weekly.WeeklyReport,
-    **dict.fromkeys(("facts", "pagerduty alerts", "slack posts"), str),
-    **dict.fromkeys(("health collections", "import receipts", "looks"), datetime),
-}
+RELEASED = Path(__file__).with_name("released")
+
+
+def restore(name):
+    """Puts a dumped ledger of format 0001 where the settings expect one. Returns its rows, by table."""
+    settings, upgrade = load_settings(), command.upgrade
+    with closing(sqlite3.connect("dumped.sqlite")) as connection:
+        connection.executescript((RELEASED / f"{name}.sql").read_text())
+    source, tables = sa.create_engine("sqlite:///dumped.sqlite"), sa.MetaData()
+    tables.reflect(source)
+    with source.connect() as connection:
+        rows = {table.name: connection.execute(table.select()).mappings().all() for table in tables.sorted_tables}
+    source.dispose()
+    with mock.patch.object(command, "upgrade", lambda options, _: upgrade(options, "0001")):
+        database = Database(settings)
+    for table in tables.sorted_tables:
+        if table.name != schema.VERSION_TABLE:
+            database.insert(table, rows[table.name])
+    if not settings.ledger_file:
+        for table, column in (("dq_events", "event_id"), ("dq_observations", "observation_id")):
+            database.execute(sa.text(f"SELECT setval(pg_get_serial_sequence('{table}', '{column}'), 100)"))
+    database.engine.dispose()
+    return rows
 
 
 def holds_all_of(now, then):
@@ -60,30 +66,120 @@ def holds_all_of(now, then):
     return now == then
 
 
-@pytest.fixture(params=RELEASES, ids=lambda path: path.stem)
-def ledger(request, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "old.sqlite")) as connection:
-        connection.executescript(request.param.read_text())
-    with Workspace(load_settings(ledger_url="sqlite:///old.sqlite")) as workspace:
-        yield workspace.ledger
+def as_json(value):
+    return codec(type(value)).dump_python(value, mode="json")
 
 
-def test_every_document_is_read_with_nothing_lost(ledger):
-    rows = ledger.database.rows
-    stored = [(Incident, row.document) for row in rows(schema.incidents.select())]
-    stored += [(ScanRecord, row.document) for row in rows(schema.scans.select())]
-    for row in rows(schema.documents.select()):
-        [kind] = [kind for start, kind in KINDS.items() if row.shelf.startswith(start)]
-        stored.append((kind, row.document))
-    assert len(stored) > len(KINDS)
-    for kind, text in stored:
-        assert holds_all_of(json.loads(codec(kind).dump_json(codec(kind).validate_json(text))), json.loads(text)), kind
+def test_everything_stored_is_still_there(either_ledger):
+    old = restore("0.1.0")
+    documents = {(row["shelf"], row["name"]): json.loads(row["document"]) for row in old["dq_documents"]}
+    with Workspace(load_settings()) as workspace:
+        ledger = workspace.ledger
+        now = {
+            "standings": deliveries(ledger).all(),
+            "jira tickets": stored_tickets(workspace).all(),
+            "airtable rows appStandIn0000001": ledger.store(
+                schema.airtable_rows, Row, base_id="appStandIn0000001"
+            ).all(),
+            "pagerduty alerts": ledger.store(schema.pagerduty_alerts, str).all(),
+            "good copies": ledger.copies.all(),
+            "waiting imports": ledger.imports.all(),
+            "weekly reports": stored_reports(ledger).all(),
+            "monitors": monitor_states(workspace).all(),
+            "health digests": {"last": last_digest(workspace)},
+            "facts": {"database": ledger.watched_database},
+        }
+        for (kind, name), document in documents.items():
+            if kind in now:
+                assert holds_all_of(as_json(now[kind][name]), document), (kind, name)
+        for key, found in {
+            ("rule results", "t"): ledger.results.rules_of(["t"])["t"],
+            ("sheet edits", "log"): ledger.results.edits(10),
+        }.items():
+            assert holds_all_of(list(map(as_json, found)), documents[key])
+        assert list(map(as_json, sla_history(ledger, date.min)["t"])) == documents["table slas", "t"]["days"]
+        assert as_json(ledger.memories.deadlines.get("t")) == documents["data deadlines", "freshness"]["by_table"]["t"]
+        assert holds_all_of(
+            as_json(ledger.memories.read()["54236dc359c887d5"]),
+            documents["rule memories", "54236dc359c887d5"]["memory"],
+        )
+        assert not ledger.imports.receive(*ledger.imports.all().values(), workspace.now())
+
+        incidents = ledger.by_id(row["incident_id"] for row in old["dq_incidents"])
+        for row in old["dq_incidents"]:
+            document = json.loads(row["document"])
+            del document["issue"]["ids_are_opaque"]
+            assert holds_all_of(as_json(incidents[row["incident_id"]]), document)
+            assert incidents[row["incident_id"]].key.fingerprint == row["fingerprint"]
+        assert [event.note for event in ledger.events()] == [row["note"] for row in old["dq_events"]]
+        assert sum(len(ledger.trend(name)) for name in incidents) == len(old["dq_observations"])
+        for row in old["dq_scans"]:
+            document = json.loads(row["document"])
+            assert holds_all_of(as_json(ledger.scans.where()[row["position"]]), document.pop("trigger") | document)
 
 
-def test_incidents_keep_their_identity_and_their_history(ledger):
-    found = {each.key.field_name: each for each in ledger.select() if each.origin == "rules"}
-    assert {name: each.status for name, each in found.items()} == {"a": "acknowledged", "b": "resolved", "c": "muted"}
-    fingerprints = {row.incident_id: row.fingerprint for row in ledger.database.rows(schema.incidents.select())}
-    assert all(each.key.fingerprint == fingerprints[each.incident_id] for each in found.values())
-    assert [count for _, count in ledger.trend(found["b"].incident_id)] == [5, 0]
-    assert "On it." in [event.note for event in ledger.events()]
+def test_a_migration_that_fails_changes_nothing(either_ledger):
+    old = restore("0.1.0")
+    with (
+        mock.patch.object(Rekeying, "rename_documents", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        Database(load_settings())
+    with Workspace(load_settings()) as workspace:
+        assert len(workspace.ledger.scans.where()) == len(old["dq_scans"])
+
+
+@pytest.fixture
+def upgraded(either_ledger, request):
+    restore("0.1.0-live")
+    world, held = request.getfixturevalue("connected"), json.loads((RELEASED / "0.1.0-live.services.json").read_text())
+    world.db.sql((RELEASED / "0.1.0-live.data.sql").read_text())
+    shutil.copy(RELEASED / "0.1.0-live.rules.csv", world.db.sheet)
+    world.jira.tickets.extend(Ticket(**each) for each in held["tickets"])
+    world.airtable.tables["IssuesLog"].records.update(held["rows"])
+    world.db.sql("ALTER TABLE places ADD extra int")
+    world.nulls(a=30, b=10)
+    world.timer.advance(hours=1)
+    return world
+
+
+def test_live_incidents_carry_on_with_no_new_ticket_or_row(upgraded):
+    world = upgraded
+    before = ({each.incident_id for each in world.ledger.select()}, len(world.jira.tickets), len(world.rows))
+    world.ledger.watch(None)
+    for _ in range(2):
+        assert not world.run()
+    assert ({each.incident_id for each in world.ledger.select()}, len(world.jira.tickets), len(world.rows)) == before
+    assert {each.key: each.status for each in world.ledger.select()} == {
+        Key("t", "a", "null"): "acknowledged",
+        Key("t", "b", "null"): "muted",
+        Key("t", "c", "null"): "resolved",
+        Key("t", "a", "check_error", variant="length"): "open",
+        Key("places", "unit price", "null", "city = 'New  York'"): "open",
+        Key("places", "", "schema"): "open",
+        Key("places", "no city", "sql"): "open",
+        Key("ads", "day", "metric", variant="sum(cost)"): "open",
+    }
+    assert (world.incident("b").mute.until, world.ledger.results.edits(10)[0].change) == (None, "added")
+    assert world.incident("day").last_seen > world.incident("day").first_seen
+    world.run(a=0)
+    assert [each.status for each in world.jira.tickets if "t.a — null" in each.fields["summary"]] == ["Done"]
+
+
+def test_queued_imports_stay_and_old_rows_of_the_import_table_are_not_replayed(upgraded):
+    world = upgraded
+    seen = world.ledger.documents("import table", dict).get("seen")
+    with mock.patch("dq_assets.app.import_table.identify", return_value=seen["place"].partition(" ('")[0]):
+        world.db.sql("INSERT INTO import_log VALUES (2, 't', 100, now())")
+        assert poll_imports(world.workspace).trigger.imports == (("t", 107),)
+    assert list(world.ledger.check_requests.all()) == ["ads"]
+
+
+def test_dq_check_leaves_an_older_ledger_as_it_is_and_says_so(db):
+    restore("0.1.0")
+    db.fill("int", [1])
+    db.sheet.write_text("table,field,rule\nt,v,null\n")
+    done = dq("check")
+    assert (done.returncode, "`dq run` brings an older one up to date" in done.stderr) == (0, True)
+    with closing(sqlite3.connect(load_settings().ledger_file)) as connection:
+        assert connection.execute(f"SELECT * FROM {schema.VERSION_TABLE}").fetchall() == [("0001",)]

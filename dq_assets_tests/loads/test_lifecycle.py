@@ -112,20 +112,20 @@ def test_a_bad_load_ends_a_baseline_and_mending_it_closes_the_ticket(connected):
     shop.load(bad=300)
     shop.check()
     first = shop.incident.incident_id
-    assert (shop.incident.status, len(connected.jira.issues)) == ("open", 1)
+    assert (shop.incident.status, len(connected.jira.tickets)) == ("open", 1)
     shop.load()
     shop.check()
     shop.mend()
     shop.check()
     assert (shop.incident.resolution, shop.incident.resolution_time_hours) == ("fixed", 48)
-    assert [each["fields"]["status"] for each in connected.jira.issues.values()] == ["Done"]
+    assert [each.status for each in connected.jira.tickets] == ["Done"]
     shop.check()
     assert (shop.incident.incident_id, data_status(connected.workspace).overall) == (first, "muted")
     shop.check(hours=24 * 7)
     assert (shop.incident.incident_id != first, shop.incident.status) == (True, "muted")
     shop.load(bad=300)
     shop.check()
-    assert (shop.incident.status, len(connected.jira.issues)) == ("open", 2)
+    assert (shop.incident.status, len(connected.jira.tickets)) == ("open", 2)
 
 
 def test_a_backlog_ends_with_the_first_pass(world):

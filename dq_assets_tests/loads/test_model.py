@@ -51,9 +51,8 @@ class Writer:
 def test_each_load_is_exactly_the_rows_written_and_newly_failing(world, seed):
     chance, sql = random.Random(seed), world.db.sql
     # The id is no integer, so that nothing but the rows' transactions can tell the load.
-    sql(
-        "CREATE TABLE u (id numeric PRIMARY KEY, v int); INSERT INTO u SELECT -n, nullif(n % 9, 0) FROM generate_series(1, 900) n"
-    )
+    sql("CREATE TABLE u (id numeric PRIMARY KEY, v int)")
+    sql("INSERT INTO u SELECT -n, nullif(n % 9, 0) FROM generate_series(1, 900) n")
     world.db.write_rules(rule("u", "v", "null", threshold="100%"))
     world.run()
     failed, compared = set(), 0

@@ -1,10 +1,16 @@
 """Each way in which rows reach a table, and each kind of table."""
 
+import subprocess
+from dataclasses import replace
+
+import psycopg
 import pytest
 
+from dq_assets.demo.postgres import free_port, serve, unprivileged
 from dq_assets.postgres import slices
 from dq_assets.scan import counting
 from dq_assets_tests.loads.shop import TABLE, Shop, figures
+from dq_assets_tests.postgres.waiting import wait_until
 from dq_assets_tests.support import rule
 
 NO_ID = "CREATE TABLE orders (partner text, email text, note text)"
@@ -123,8 +129,9 @@ def test_a_role_that_can_only_select_sees_loads(world):
 def test_every_fast_path_finds_the_rows_of_its_load(world, monkeypatch, bad):
     monkeypatch.setattr(counting, "LARGE_BLOCKS", 0)
     monkeypatch.setattr(slices, "SLICE_BLOCKS", 100)
-    world.db.sql("""CREATE TABLE big AS SELECT n AS id, 'k' || n AS code, 'k' || n AS parent, n % 9 AS small, 'a' AS kind
-                    FROM generate_series(1, 30000) AS n; CREATE TABLE parents AS SELECT code, small FROM big""")
+    world.db.sql("""CREATE TABLE big AS SELECT n AS id, 'k' || n AS code, 'k' || n AS parent, n % 9 AS small,
+                    'a' AS kind FROM generate_series(1, 30000) AS n;
+                    CREATE TABLE parents AS SELECT code, small FROM big""")
     rules = [
         ("code", "duplicate", ""),
         ("parent", "referential", "parents.code"),
@@ -141,3 +148,27 @@ def test_every_fast_path_finds_the_rows_of_its_load(world, monkeypatch, bad):
     for result in world.scored.scan.measurements:
         assert figures(result) == ("written", bad, bad, True), result.message
         assert all(int(each.record_id) % (30000 // bad) == 5 for each in result.samples)
+
+
+def test_a_replica_sees_the_load_of_a_transaction_that_was_open_at_the_last_check(world, server):
+    shop = Shop(world, UUIDS, threshold="5%")
+    data, replica = server.folder / f"replica_{world.db.name}", replace(server, port=free_port())
+    backup = [server.programs / "pg_basebackup", "-d", server.url(), "-D", data, "-R", "-c", "fast", "--no-sync"]
+    subprocess.run(backup, check=True, cwd=server.folder, **unprivileged())
+    with (
+        serve(replica, data),
+        psycopg.connect(replica.url(world.db.name), autocommit=True) as reader,
+        world.db.connect() as slow,
+    ):
+
+        def check(rows):
+            wait_until(lambda: reader.execute("SELECT count(*) FROM orders").fetchone() == (rows,))
+            return shop.check()
+
+        world.configure(DQ_DATABASE_URL=replica.url(world.db.name))
+        slow.execute("BEGIN; SAVEPOINT own; INSERT INTO orders (partner) SELECT 'acme' FROM generate_series(1, 300)")
+        shop.load(5000)
+        check(25_000)
+        slow.execute("COMMIT")
+        shop.load(700, bad=0)
+        assert figures(check(26_000)) == ("written", 300, 1000, True)

@@ -112,7 +112,7 @@ def test_a_number_keeps_its_percent_sign_and_leading_zeros_and_is_never_rounded(
         Number(0.4, "0", "0"): "0.4",
         Number(1234.567, '"$"#,##0', "$1,235"): "1234.567",
     }
-    workbook = read_workbook(save({"Rules": RULES, "Monitors": [list(expected)]}))
+    workbook = read_workbook(save({"Rules": RULES, "Monitors": [list(expected)]}), FakeTimer())
     assert workbook.monitors.rows == [list(expected.values())]
 
 
@@ -145,11 +145,14 @@ def test_a_merged_cell_holds_for_each_of_its_rows(save):
 
 def test_the_rules_tab_is_the_only_one_with_a_rules_header(save):
     notes = [["How to use this"], ["Table", "Meaning"]]
-    assert read_workbook(save({"Read me": notes, "Ann's": [["Title"], *RULES], "Empty": []})).rules.name == "Tab Ann's"
+    assert (
+        read_workbook(save({"Read me": notes, "Ann's": [["Title"], *RULES], "Empty": []}), FakeTimer()).rules.name
+        == "Tab Ann's"
+    )
     with pytest.raises(DqError, match=r"DQ_RULES_TAB to one of: Old, New\."):
-        read_workbook(save({"Read me": notes, "Old": RULES, "New": RULES}))
+        read_workbook(save({"Read me": notes, "Old": RULES, "New": RULES}), FakeTimer())
     with pytest.raises(DqError, match="No tab of the sheet has a header row"):
-        read_workbook(save({"Read me": notes, "Empty": []}))
+        read_workbook(save({"Read me": notes, "Empty": []}), FakeTimer())
 
 
 def test_a_formula_gives_its_stored_result_or_says_that_it_has_none():
@@ -187,11 +190,11 @@ def test_google_is_asked_again_after_a_temporary_fault(sheets, fault):
 )
 def test_a_bad_place_blames_what_named_it(sheets, monkeypatch, place):
     with pytest.raises(DqError, match="--rules") as caught:
-        read_workbook(load_settings(rules=place))
+        read_workbook(load_settings(rules=place), FakeTimer())
     assert "DQ_RULES" not in str(caught.value)
     monkeypatch.setenv("DQ_RULES", place)
     with pytest.raises(DqError, match="DQ_RULES"):
-        read_workbook(load_settings(rules=None))
+        read_workbook(load_settings(rules=None), FakeTimer())
 
 
 def test_an_empty_rules_option_is_blamed():
