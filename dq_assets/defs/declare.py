@@ -43,11 +43,11 @@ def in_turn(number: int) -> dict[str, str]:
 
 
 def with_lineage(asset: dg.AssetsDefinition, upstream: Sequence[dg.AssetKey]) -> dg.AssetsDefinition:
-    """Shows these upstream assets in the graph, without making the step depend on their success."""
+    """Shows these assets as upstream too, without making the step depend on their success."""
     return dg.AssetsDefinition(
         node_def=asset.node_def,
         keys_by_input_name=asset.keys_by_input_name,
         keys_by_output_name=asset.keys_by_output_name,
         check_specs_by_output_name=asset.check_specs_by_output_name,
-        specs=[spec.replace_attributes(deps=upstream) for spec in asset.specs],
+        specs=[spec.merge_attributes(deps=upstream) for spec in asset.specs],
     )

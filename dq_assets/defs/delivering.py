@@ -156,7 +156,7 @@ def _beat_after_a_full_check(context: dg.AssetExecutionContext, workspace: Works
 
 def delivering_definitions(names: Names) -> dg.Definitions:
     in_order: list[tuple[Callable[..., object], str, list[str]]] = [
-        (airtable_log, "airtable", ["incidents"]),
+        (airtable_log, "airtable", []),
         (jira_tickets, "jira", ["airtable_log"]),
         (notifications, "python", ["jira_tickets"]),
         (slack_summary, "slack", ["jira_tickets", "notifications"]),

@@ -29,9 +29,9 @@ def test_the_graph_loads_with_no_settings_and_has_the_documented_shape(tmp_path)
         "incidents": ["scored_issues"],
         "table_slas": ["incidents"],
         "airtable_log": ["incidents"],
-        "jira_tickets": ["airtable_log"],
-        "notifications": ["jira_tickets"],
-        "slack_summary": ["jira_tickets", "notifications"],
+        "jira_tickets": ["airtable_log", "incidents"],
+        "notifications": ["incidents", "jira_tickets"],
+        "slack_summary": ["incidents", "jira_tickets", "notifications"],
         "weekly_metrics": ["airtable_log", "jira_tickets"],
         "pipeline_health": ["incidents", "table_slas"],
         "health_digest": ["pipeline_health"],
@@ -106,6 +106,14 @@ def test_a_run_that_cannot_reach_the_database_delivers_the_incident_and_then_fai
     assert "Cannot connect" in failed_steps(result)["tables_were_read"]
     assert [each.step_key for each in result.all_events if each.is_step_start][-1] == "tables_were_read"
     assert (len(connected.jira.tickets), len(connected.slack.messages)) == (1, 1)
+
+
+def test_no_service_is_shown_as_up_to_date_with_a_scan_that_was_not_recorded(connected, daemon):
+    connected.run()
+    connected.configure(DQ_DATABASE_URL=connected.db.server.url())
+    result = daemon.run()
+    assert list(failed_steps(result)) == ["incidents"]
+    assert materialized(result) == {"ruleset", "source_metadata", "raw_records", "scored_issues"}
 
 
 def test_a_partial_scan_says_so_and_is_judged_on_all_tables(world, daemon):
