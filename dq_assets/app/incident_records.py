@@ -3,6 +3,7 @@
 from dq_assets.incidents.incident import Incident
 from dq_assets.incidents.records import event_record, incident_record
 from dq_assets.ledger.deadlines import deadlines_of
+from dq_assets.ledger.related import related_to
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.records import Record, iso
 from dq_assets.reports.story import post_incident_summary
@@ -11,11 +12,12 @@ from dq_assets.services.receipts import row_url, ticket_urls
 
 
 def records_of(workspace: Workspace, incidents: list[Incident]) -> list[Record]:
-    urls = ticket_urls(workspace, incidents)
+    urls, related = ticket_urls(workspace, incidents), related_to(workspace.ledger, incidents)
     return [
         {
             **incident_record(each, urls.get(each.incident_id)),
             "origin": each.origin,
+            "related": [other.incident_id for other in related[each.incident_id]],
             "dimension": dimension_of(each.key.error_type),
             "deadlines": {name: iso(at) for name, at in deadlines_of(each, workspace.settings).items()},
         }

@@ -1,16 +1,28 @@
 """Failing rows as a file for a spreadsheet."""
 
 import csv
-from collections.abc import Iterable, Sequence
+import io
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import IO
 
+from more_itertools import chunked
+
 from dq_assets.scan.rows import spreadsheet_safe
+
+ROWS_A_PIECE = 1000
 
 Row = Sequence[str | None]
 
 
-def write_spreadsheet(file: IO[str], header: Row, rows: Iterable[Row]) -> None:
+def spreadsheet_pieces(header: Row, rows: Iterable[Row]) -> Iterator[str]:
     """CSV in which no cell runs as a formula. By the byte-order mark, Excel knows that it is UTF-8."""
-    file.write("\N{ZERO WIDTH NO-BREAK SPACE}")
-    csv.writer(file).writerows(map(spreadsheet_safe, chain([header], rows)))
+    yield "\N{ZERO WIDTH NO-BREAK SPACE}"
+    for batch in chunked(chain([header], rows), ROWS_A_PIECE):
+        piece = io.StringIO()
+        csv.writer(piece).writerows(map(spreadsheet_safe, batch))
+        yield piece.getvalue()
+
+
+def write_spreadsheet(file: IO[str], header: Row, rows: Iterable[Row]) -> None:
+    file.writelines(spreadsheet_pieces(header, rows))

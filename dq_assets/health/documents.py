@@ -19,7 +19,7 @@ from dq_assets.settings import Settings
 TABLES, KPIS = "tables", "kpis"
 KPI_TYPES = ("metric", "reconcile")
 STALE_AFTER = timedelta(hours=26)
-# Samples and record ids are values, and stay in the ledger.
+# Samples, record ids and causes are values, and stay in the ledger.
 PROBLEM_FIELDS = ("source_table", "field_name", "error_type", "severity", "message", "owner")
 
 

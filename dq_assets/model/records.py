@@ -4,7 +4,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from dq_assets.model import Issue, Key, Measurement
+from dq_assets.model import Cause, Issue, Key, Load, Measurement
 
 Record = dict[str, Any]
 
@@ -17,6 +17,43 @@ def _names(key: Key) -> Record:
     return {"source_table": key.source_table, "field_name": key.field_name}
 
 
+def load_record(load: Load | None) -> Record | None:
+    if load is None:
+        return None
+    return {
+        "since": iso(load.since),
+        "until": iso(load.until),
+        "basis": load.basis.value,
+        "checked_row_count": load.checked_row_count,
+        "affected_row_count": load.affected_row_count,
+        "usual_share": load.usual_share,
+        "is_bad": load.is_bad,
+        "imports": [asdict(each) for each in load.imports],
+    }
+
+
+def _cause_record(cause: Cause) -> Record:
+    return {
+        "where": dict(cause.where),
+        "affected_row_count": cause.affected_row_count,
+        "checked_row_count": cause.checked_row_count,
+    }
+
+
+def shareable_cause_record(cause: Cause) -> Record:
+    """For another service. A value that may not be shared is null."""
+    where = {column: value if column in cause.shareable_columns else None for column, value in cause.where.items()}
+    return _cause_record(cause) | {"where": where}
+
+
+def _load_and_causes(found: Issue | Measurement) -> Record:
+    return {
+        "load": load_record(found.load),
+        "causes": [_cause_record(cause) for cause in found.causes],
+        "accepted_row_count": found.accepted_row_count,
+    }
+
+
 def result_record(measurement: Measurement) -> Record:
     return {
         "row": measurement.rule.row,
@@ -27,6 +64,7 @@ def result_record(measurement: Measurement) -> Record:
         "affected_row_count": measurement.affected_row_count,
         "message": measurement.message,
         "failing_rows_sql": measurement.failing_rows_sql,
+        **_load_and_causes(measurement),
         **measurement.details,
     }
 
@@ -49,5 +87,6 @@ def issue_record(issue: Issue) -> Record:
         "sheet_rows": list(issue.sheet_rows),
         "samples": [asdict(sample) for sample in issue.samples],
         "failing_rows_sql": issue.failing_rows_sql,
+        **_load_and_causes(issue),
         **issue.details,
     }

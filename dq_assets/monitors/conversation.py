@@ -10,6 +10,7 @@ from dq_assets.incidents.incident import MONITORS_ORIGIN, Incident
 from dq_assets.incidents.records import incident_record
 from dq_assets.ledger.store import Store
 from dq_assets.ledger.workspace import Workspace
+from dq_assets.model import cause_text
 from dq_assets.model.errors import DqError
 from dq_assets.model.records import iso
 from dq_assets.model.wording import storable
@@ -23,6 +24,7 @@ TURNS_KEPT = 100
 FINDING_FIELDS = (
     *("source_table", "field_name", "error_type", "filter", "message", "failing_rows_sql"),
     *("status", "severity", "affected_row_count", "checked_row_count", "first_seen", "last_seen"),
+    *("variant", "load", "accepted_row_count"),
 )
 
 
@@ -54,7 +56,11 @@ def ask(workspace: Workspace, incident: Incident, question: str) -> None:
     prompt = {
         "now": iso(workspace.now()),
         "finding": {name: record[name] for name in FINDING_FIELDS}
-        | {"rule": issue.description, "samples": [sample.field_value for sample in issue.shareable_samples]},
+        | {
+            "rule": issue.description,
+            "samples": [sample.field_value for sample in issue.shareable_samples],
+            "causes": [cause_text.outside(cause) for cause in issue.causes],
+        },
         "conversation": [{"question": turn.question, "answer": turn.answer} for turn in earlier],
         "question": question,
     }

@@ -53,7 +53,7 @@ class EventHistory:
             open_count=len(backlog),
             carry_over_count=int((backlog["first_seen"] < start).sum()),
             reopened_count=int((during["change"] == Change.REOPENED.value).sum()),
-            retired_count=int((during["change"] == Change.RETIRED.value).sum()),
+            retired_count=int(during["change"].isin([Change.RETIRED.value, Change.ACCEPTED.value]).sum()),
             muted_count=int((backlog["status"] == State.MUTED.value).sum()),
             issues_by_source={str(name): int(count) for name, count in detected["source_table"].value_counts().items()},
         )

@@ -6,7 +6,10 @@ from datetime import datetime
 
 from dq_assets.incidents.incident import SYSTEM, Change, Event, Incident, Resolution
 from dq_assets.ledger.deadlines import deadlines_of
+from dq_assets.ledger.related import related_to
 from dq_assets.ledger.workspace import Workspace
+from dq_assets.model import cause_text
+from dq_assets.model.load_text import KEEPS_MENDING, load_figures, which_load
 from dq_assets.model.wording import count_of, one_line, percent
 
 BARS = "▁▂▃▄▅▆▇█"
@@ -39,6 +42,7 @@ def tell(
         "Owner": issue.owner and _code(issue.owner),
         "Seen": f"{when(incident.first_seen)} to {when(incident.last_seen)}",
         "Failed checks": incident.failed_checks,
+        "Accepted": issue.accepted_row_count and f"{count_of(issue.accepted_row_count, 'row')}, not counted",
         **{f"{name.title()} due": when(at) for name, at in deadlines_of(incident, workspace.settings).items()},
         "Ticket": ticket_url,
     }
@@ -48,7 +52,11 @@ def tell(
         + (f": {_code(event.note)}" if event.note else "")
         for event in events
     )
+    related = related_to(workspace.ledger, [incident])[incident.incident_id]
     sections = {
+        "The bad load" if issue.bad_load else "The last load": _load(workspace, incident),
+        "What the failing rows share": "\n".join(f"- {cause_text.inside(each, _code)}" for each in issue.causes),
+        "Related incidents": "\n".join(f"- {_title(each)}, {each.status}" for each in related),
         "How to fix it": issue.notes and _block(issue.notes),
         "Trend": _trend([count for _, count in trend]),
         "Samples": "\n".join(
@@ -59,7 +67,7 @@ def tell(
         "After the incident": post_incident_summary(workspace, incident, events, trend),
     }
     head = [
-        f"# {incident.incident_id}: {_code(issue.key.subject)} {_code(issue.key.kind)}",
+        f"# {_title(incident)}",
         _code(issue.message),
         "\n".join(f"- {name}: {value}" for name, value in facts.items() if value),
     ]
@@ -76,12 +84,15 @@ def post_incident_summary(
         incident.issue.checked_row_count,
     )
     share = f", about {percent(peak, checked)} of those checked" if checked and peak <= checked else ""
-    lines = [f"At its worst it was {incident.highest_severity}, with {count_of(peak, 'row')} affected{share}."]
+    size = f", with {count_of(peak, 'row')} affected{share}" if peak else ""
+    lines = [f"At its worst it was {incident.highest_severity}{size}."]
     answers = (Change.ACKNOWLEDGED, Change.MUTED, Change.FIX_CLAIMED)
     if answer := next((event for event in events if event.change in answers), None):
         waited = (answer.at - incident.first_seen).total_seconds() / 3600
         lines.append(f"{_code(answer.actor)} answered after {waited:.1f} hours.")
-    if (hours := incident.resolution_time_hours) is None:
+    if incident.resolution is Resolution.ACCEPTED:
+        lines.append("Its failing rows were accepted, which does not count as a fix.")
+    elif (hours := incident.resolution_time_hours) is None:
         lines.append("It was retired, which does not count as a fix.")
     else:
         allowed = 24 * workspace.settings.resolution_days[incident.highest_severity]
@@ -93,6 +104,24 @@ def post_incident_summary(
         lines.append(f"It came back {count_of(returns, 'time')}.")
     lines += [f"{_code(each.actor)} wrote: {_code(each.note)}" for each in events if each.change is Change.NOTED]
     return "\n".join(f"- {line}" for line in lines)
+
+
+def _title(incident: Incident) -> str:
+    return f"{incident.incident_id}: {_code(incident.key.subject)} {_code(incident.key.kind)}"
+
+
+def _load(workspace: Workspace, incident: Incident) -> str:
+    issue = incident.issue
+    if issue.load is None:
+        return ""
+    lines = [
+        _code(which_load(issue.load, workspace.settings.timezone)),
+        f"Newly failing: {load_figures(issue.load)}.",
+        issue.is_held_only and "The table as a whole is within its threshold. Later good loads do not close this.",
+        issue.keeps_mending and KEEPS_MENDING,
+        issue.bad_load and not incident.resolved_at and f"List the rows: `dq rows {incident.incident_id} --load`",
+    ]
+    return "\n".join(f"- {line}" for line in lines if line)
 
 
 def _trend(counts: Sequence[int]) -> str:

@@ -30,6 +30,7 @@ class LogShape:
 
     table_id: str | None = None
     has_message: bool = True
+    has_load_fields: bool = True
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 from dq_assets.app.incident_records import full_record, records_of
 from dq_assets.incidents.incident import RULES_ORIGIN, Incident
 from dq_assets.ledger.deadlines import deadlines_of
+from dq_assets.ledger.related import related_to
 from dq_assets.ledger.schema import scans
 from dq_assets.ledger.search import PAGE_SIZE, Grouping, Order, Search, Showing
 from dq_assets.ledger.workspace import Workspace
@@ -23,6 +24,7 @@ from dq_assets.web.downloads import has_rows_to_download
 from dq_assets.web.pages import LAST_PAGE, render
 
 EVENTS_SHOWN = 200
+RELATED_SHOWN = 20
 SCANS_SEARCHED = 20
 
 
@@ -81,6 +83,7 @@ def router(workspace: Workspace) -> APIRouter:
         incident = ledger.find(incident_id)
         name, table = incident.incident_id, incident.key.source_table
         events, trend = ledger.events_of([name])[name], ledger.trend(name)
+        related = related_to(ledger, [incident])[name]
         return render(
             request,
             "incident.html",
@@ -88,6 +91,8 @@ def router(workspace: Workspace) -> APIRouter:
             dimension=dimension_of(incident.key.error_type),
             events=events[::-1][:EVENTS_SHOWN],
             event_count=len(events),
+            related=related[:RELATED_SHOWN],
+            related_count=len(related),
             steps=charts.steps(trend, incident.observed_at),
             summary=post_incident_summary(workspace, incident, events, trend),
             deadlines=deadlines_of(incident, workspace.settings),

@@ -14,6 +14,8 @@ from markupsafe import Markup, escape
 
 from dq_assets.incidents.incident import SYSTEM
 from dq_assets.ledger.search import next_deadline
+from dq_assets.model import Cause, cause_text
+from dq_assets.model.load_text import KEEPS_MENDING, load_figures, which_load
 from dq_assets.model.records import iso
 from dq_assets.model.wording import count_of, percent, shorten
 from dq_assets.web import charts
@@ -87,6 +89,10 @@ def _code_spans(markdown: str) -> Markup:
     return Markup(re.sub(r"(`+)(?!`) ?(.*?) ?(?<!`)\1(?!`)", r"<b>\2</b>", str(escape(markdown))))
 
 
+def _cause(cause: Cause) -> Markup:
+    return Markup(cause_text.inside(cause, Markup('<code class="typed value">{}</code>').format))
+
+
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -99,6 +105,7 @@ TEMPLATES.globals.update(
     this_page=_this_page,
     next_deadline=next_deadline,
     SYSTEM=SYSTEM,
+    KEEPS_MENDING=KEEPS_MENDING,
     CHART_TOP=charts.TOP,
     CHART_BASE=charts.BASE,
 )
@@ -111,4 +118,7 @@ TEMPLATES.filters.update(
     code_spans=_code_spans,
     number="{:,}".format,
     table_path=table_path,
+    cause=_cause,
+    load_figures=load_figures,
+    which_load=which_load,
 )

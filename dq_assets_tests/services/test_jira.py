@@ -7,11 +7,6 @@ from dq_assets.services.receipts import stored_tickets
 from dq_assets_tests.support import rule
 
 
-@pytest.fixture(params=[True, False], ids=["cloud", "data center"])
-def either(request, world):
-    return world.add_services(cloud=request.param)
-
-
 def test_critical_and_high_get_one_ticket_each_that_says_it_all(either):
     world = either
     world.jira.users["ana@example.com"] = "ana-id"

@@ -1,13 +1,10 @@
 import base64
-import email
 import hmac
 import json
 from functools import partial
 
 import pytest
-from aiosmtpd.controller import Controller
 
-from dq_assets.demo.postgres import free_port
 from dq_assets.model.errors import DqError
 from dq_assets.settings import load_settings
 from dq_assets_tests.standins.pagerduty import PagerDuty
@@ -74,22 +71,6 @@ def test_pagerduty_follows_critical_incidents_only(world):
         world.follow_up()
         seen += pagerduty.alerts.values()
     assert (seen, len(pagerduty.pages)) == (["triggered", "acknowledged", "resolved"], 1)
-
-
-@pytest.fixture
-def inbox(world):
-    class Inbox(list):
-        async def handle_DATA(self, server, session, envelope):  # noqa: N802
-            self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-            return "250 OK"
-
-    controller = Controller(Inbox(), hostname="127.0.0.1", port=free_port())
-    controller.start()
-    world.configure(
-        DQ_SMTP_URL=f"smtp://127.0.0.1:{controller.port}", DQ_EMAIL_FROM="dq@example.com", DQ_EMAIL_TO="a@example.com"
-    )
-    yield controller.handler
-    controller.stop()
 
 
 def test_email_tells_of_high_and_critical_in_one_thread(world, inbox):

@@ -30,8 +30,10 @@ def test_the_summary_has_the_counts_the_worst_and_what_changed(connected):
         if (text := block["text"]["text"])
     }
     assert "Critical: 1 · High: 1 · Moderate: 1 · Low: 0" in sections["3 open issues"]
-    assert f"`t.a` null: 30 rows (30%) · <{world.jira.url}/browse/DQ-2|DQ-2> · <@U0ANA0001>" in sections["Top Critical"]
-    assert [sections[title].split("`")[1] for title in ("New", "Worse", "Fixed")] == ["t.a", "t.b", "t.c"]
+    ending = f"*New* · <{world.jira.url}/browse/DQ-2|DQ-2> · <@U0ANA0001>"
+    assert f"`t.a` null: 30 rows (30%) · {ending}" in sections["Top Critical"]
+    assert [sections[title].split("`")[1] for title in ("Worse", "Fixed")] == ["t.b", "t.c"]
+    assert [world.last_message.count(name) for name in ("`t.a`", "`t.b`", "`t.c`", "DQ-2>")] == [1, 1, 1, 1]
     assert "Row 5" in sections["Not checked"]
     assert f"Full log: <https://airtable.com/{world.airtable.base_id}/" in world.last_message
     world.run()

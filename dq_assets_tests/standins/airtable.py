@@ -10,7 +10,8 @@ TEXT = "singleLineText"
 ISSUES_LOG = {
     **dict.fromkeys(("incident_id", "source_table", "field_name", "error_type", "filter"), TEXT),
     **dict.fromkeys(("sample_record_id", "owner", "jira_status"), TEXT),
-    **dict.fromkeys(("message", "notes"), "multilineText"),
+    **dict.fromkeys(("message", "bad_load", "likely_causes", "related_incidents", "notes"), "multilineText"),
+    "accepted_row_count": "number",
     **dict.fromkeys(("affected_row_count", "severity_score", "resolution_time_hours"), "number"),
     **dict.fromkeys(("detected_at", "resolved_at"), "dateTime"),
     "severity": ["Critical", "High", "Moderate", "Low"],

@@ -37,11 +37,14 @@ CLOUD_SEARCH = {**SEARCH, "nextPageToken?": str, "reconcileIssues?": Many(int, m
 DATA_CENTER_SEARCH = {**SEARCH, "startAt?": int, "validateQuery?": object}
 PERMISSIONS = (
     *("BROWSE_PROJECTS", "CREATE_ISSUES", "EDIT_ISSUES", "ADD_COMMENTS", "ASSIGN_ISSUES"),
-    *("TRANSITION_ISSUES", "RESOLVE_ISSUES", "CLOSE_ISSUES"),
+    *("TRANSITION_ISSUES", "RESOLVE_ISSUES", "CLOSE_ISSUES", "LINK_ISSUES"),
 )
 ANONYMOUS_ROUTES = ("server_info", "field", "search", "bulkfetch")
 LOGIN_FAILED = {"X-Seraph-LoginReason": "AUTHENTICATED_FAILED"}
 PROFILE_ZONE = timezone(timedelta(hours=-7))  # not UTC, so that code which drops the offset is caught
+LINK_END = ({"id": str}, {"key": str})
+LINK = {"type": ({"id": str}, {"name": str}), "inwardIssue": LINK_END, "outwardIssue": LINK_END, "comment?": dict}
+MOST_LINKS_ON_CLOUD = 2_000
 ISSUE_PATH = "/issue/([^/]+)"
 
 
@@ -97,6 +100,13 @@ class Jira(StandIn):
         self.priorities = ["Highest", "High", "Medium", "Low", "Lowest"]
         self.issue_types = ["Task", "Bug"]
         self.transitions_allowed = True
+        self.linking_enabled = True
+        self.linking_allowed = True
+        self.link_types = [
+            {"id": "10000", "name": "Blocks", "inward": "is blocked by", "outward": "blocks"},
+            {"id": "10003", "name": "Relates", "inward": "relates to", "outward": "relates to"},
+        ]
+        self.links = []  # (the type's name, the inward ticket's key, the outward ticket's key)
         self._earlier_versions = []  # (when it was replaced, ticket), which a lagging search still sees
 
     @property
@@ -119,6 +129,7 @@ class Jira(StandIn):
     def delete(self, key):
         with self.lock:
             self.tickets.remove(self.ticket(key))
+            self.links = [link for link in self.links if key not in link[1:]]
 
     def comment(self, key, text):
         with self.lock:
@@ -136,6 +147,9 @@ class Jira(StandIn):
         if request.route in ("edit", "assign", "add_comment", "transition"):
             ticket = self.ticket(request.path.split("/")[5])
             limits += [(ticket.id, 20, 2), (ticket.id, 100, 30)]
+        if request.route == "link":
+            for ticket in self._link_ends(request):
+                limits += [(ticket.id, 20, 2), (ticket.id, 100, 30)]
         return limits
 
     def admit(self, request):
@@ -172,8 +186,8 @@ class Jira(StandIn):
         if not asked or set(asked) - set(PERMISSIONS):
             raise self.error(400, "The 'permissions' query parameter must list known permissions.")
         self._require_project(request.param("projectKey", self.project_key))
-        denied = () if self.transitions_allowed else ("TRANSITION_ISSUES",)
-        return {"permissions": {name: {"key": name, "havePermission": name not in denied} for name in asked}}
+        allowed = {"TRANSITION_ISSUES": self.transitions_allowed, "LINK_ISSUES": self.linking_allowed}
+        return {"permissions": {name: {"key": name, "havePermission": allowed.get(name, True)} for name in asked}}
 
     @route("GET", "/user(/assignable)?/search")
     def _user_search(self, request, assignable):
@@ -294,6 +308,44 @@ class Jira(StandIn):
             raise field_errors({name: off_screen(name) for name in body["fields"]})
         self.move(key, status)
         return Reply(204)
+
+    @route("GET", "/issueLinkType")
+    def _link_types(self, request):
+        self._require_linking()
+        return {"issueLinkTypes": self.link_types}
+
+    @route("POST", "/issueLink", write=True)
+    def _link(self, request):
+        self._require_linking()
+        keys = [ticket.key for ticket in self._link_ends(request)]
+        if not self.linking_allowed:
+            raise self.error(404 if self.cloud else 401, f"No Link Issue Permission for issue '{keys[0]}'")
+        kind = next((each for each in self.link_types if request.body["type"].items() <= each.items()), None)
+        if kind is None:
+            raise self.error(404, "No such issue link type was found.")
+        if self.cloud and any(sum(key in link[1:] for link in self.links) >= MOST_LINKS_ON_CLOUD for key in keys):
+            raise self.error(413, "The issue has too many links.")
+        # Only Cloud's documentation promises that a repeated link is not stored twice.
+        if not self.cloud or (kind["name"], *keys) not in self.links:
+            self.links.append((kind["name"], *keys))
+        return Reply(201)
+
+    def _require_linking(self):
+        if not self.linking_enabled:
+            raise self.error(404, "Issue linking is currently disabled.")
+
+    def _link_ends(self, request):
+        body = self._require(request.body, LINK)
+        return [self.ticket(*body[end].values()) for end in ("inwardIssue", "outwardIssue")]
+
+    def _links_of(self, ticket):
+        """Each link shows only its other end."""
+        return [
+            {"type": {"name": name}, end: self._reference(self.ticket(other))}
+            for name, inward, outward in self.links
+            for own, end, other in ((inward, "outwardIssue", outward), (outward, "inwardIssue", inward))
+            if own == ticket.key
+        ]
 
     @property
     def _required(self):
@@ -425,6 +477,8 @@ class Jira(StandIn):
             "updated": timestamp(ticket.updated),
             "comment": {"comments": ticket.comment_details[: self.page_size], "total": len(ticket.comments)},
         }
+        if self.linking_enabled and "issuelinks" in (names or ["issuelinks"]):
+            fields["issuelinks"] = self._links_of(ticket)
         if names and not {"*all", "*navigable"} & set(names):
             fields = {name: fields[name] for name in names if name in fields}
         return {**self._reference(ticket), "fields": fields}

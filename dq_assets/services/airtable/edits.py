@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 ACTOR = "Airtable"
 MOMENTS = timedelta(minutes=5)
-DECISIONS = (Change.ACKNOWLEDGED, Change.MUTED, Change.RESOLVED, Change.REOPENED, Change.REACTIVATED)
+DECISIONS = (Change.ACKNOWLEDGED, Change.MUTED, Change.RESOLVED, Change.ACCEPTED, Change.REOPENED, Change.REACTIVATED)
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 
 

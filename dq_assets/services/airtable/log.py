@@ -8,11 +8,13 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from more_itertools import chunked
+from more_itertools import chunked, unique_everseen
 
 from dq_assets.incidents.incident import HAND_ORIGIN, Incident
 from dq_assets.ledger import schema
+from dq_assets.ledger.related import related_to
 from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.load_text import which_load
 from dq_assets.model.records import Record, iso
 from dq_assets.model.wording import shorten
 from dq_assets.services.airtable.client import RECORDS_A_CALL, AirtableClient, error_type
@@ -20,8 +22,10 @@ from dq_assets.services.airtable.edits import absorb
 from dq_assets.services.airtable.leftovers import close_leftovers
 from dq_assets.services.airtable.sources import stamp_sources
 from dq_assets.services.delivery import FAILURES_BEFORE_GIVING_UP, Service, deliveries, for_each
+from dq_assets.services.explanation import causes_of, ids_of
 from dq_assets.services.http import ServiceError
 from dq_assets.services.receipts import (
+    LogShape,
     Row,
     log_shape,
     log_shapes,
@@ -40,9 +44,11 @@ STILL_OF_INTEREST = "OR({status}!='Resolved',AND(NOT({resolved_at}),{incident_id
 IDS_A_FORMULA = 100
 TICKET_FIELDS = {"jira_ticket_url", "jira_status"}
 RESOLUTION_FIELDS = {"resolved_at", "resolution_time_hours"}
+LOAD_FIELDS = {"bad_load", "likely_causes", "accepted_row_count", "related_incidents"}
+# A base that was made by hand, or by an earlier version, may lack these.
+OPTIONAL_FIELDS = {"message", *LOAD_FIELDS}
 # These drift as a table grows. They are written along with a change, and are not one themselves.
-INCIDENTAL_FIELDS = {"message", "sample_record_id"}
-OPTIONAL_FIELD = "message"
+INCIDENTAL_FIELDS = {"sample_record_id", *OPTIONAL_FIELDS}
 
 MOVED = schema.moved_tickets.c
 Fields = dict[str, Any]
@@ -131,6 +137,7 @@ class AirtableLog(Service):
     def _wanted(self, incidents: Sequence[Incident]) -> dict[str, Fields]:
         urls = ticket_urls(self.workspace, incidents)
         tickets = stored_tickets(self.workspace).many(urls)
+        related, zone = related_to(self.ledger, incidents), self.settings.timezone
         wanted = {}
         for incident in incidents:
             name, issue = incident.incident_id, incident.issue
@@ -151,6 +158,10 @@ class AirtableLog(Service):
                 "resolved_at": iso(incident.resolved_at),
                 "resolution_time_hours": incident.resolution_time_hours,
                 "message": shorten(issue.message, 10_000),
+                "bad_load": which_load(issue.bad_load, zone) if issue.bad_load else None,
+                "likely_causes": causes_of(issue) or None,
+                "accepted_row_count": issue.accepted_row_count or None,
+                "related_incidents": ids_of(related[name]) or None,
             }
         return wanted
 
@@ -178,22 +189,39 @@ class AirtableLog(Service):
     def _write_or_isolate(self, changes: dict[str, Fields]) -> None:
         """Airtable refuses a whole request for one bad record."""
         try:
-            self._write(changes)
+            self._write_what_fits(changes)
         except ServiceError as error:
-            if error_type(error) == "UNKNOWN_FIELD_NAME" and log_shape(self.workspace).has_message:
-                self._write(changes, with_message=False)
-                self._learn(has_message=False)
-            elif error.status == 422 and not error.is_fatal and len(changes) > 1:
+            if error.status == 422 and not error.is_fatal and len(changes) > 1:
                 self._write_singly(changes)
             else:
                 raise
+
+    def _write_what_fits(self, changes: dict[str, Fields]) -> None:
+        """Leaves out the optional fields that the log turns out to lack, and remembers which."""
+        known = log_shape(self.workspace)
+        smaller = [
+            replace(known, has_load_fields=False),
+            replace(known, has_message=False),
+            replace(known, has_load_fields=False, has_message=False),
+        ]
+        tries = list(unique_everseen([known, *smaller], key=lambda shape: repr(_fitted(changes, shape))))
+        for shape in tries:
+            try:
+                self._write(_fitted(changes, shape))
+            except ServiceError as error:
+                if error_type(error) != "UNKNOWN_FIELD_NAME" or shape is tries[-1]:
+                    raise
+            else:
+                if shape is not known:
+                    self._learn(has_message=shape.has_message, has_load_fields=shape.has_load_fields)
+                return
 
     def _write_singly(self, changes: dict[str, Fields]) -> None:
         refused = []
 
         def write(name: str) -> None:
             try:
-                self._write({name: changes[name]})
+                self._write_what_fits({name: changes[name]})
             except ServiceError as error:
                 refused.append(name)
                 # Then the fault is the table's, and trying every row would spend the quota.
@@ -201,9 +229,7 @@ class AirtableLog(Service):
 
         for_each(changes, write)
 
-    def _write(self, changes: dict[str, Fields], *, with_message: bool = True) -> None:
-        if not (with_message and log_shape(self.workspace).has_message):
-            changes = {name: _without(fields, OPTIONAL_FIELD) for name, fields in changes.items()}
+    def _write(self, changes: dict[str, Fields]) -> None:
         rows = dict.fromkeys(changes, Row()) | self._store.many(changes)
         self._store.put_many({name: replace(rows[name], pending=fields) for name, fields in changes.items()})
         table = self.client.base.table(TABLE)
@@ -241,5 +267,9 @@ class AirtableLog(Service):
         log_shapes(self.workspace).put(self.settings.airtable_base_id, replace(log_shape(self.workspace), **found))
 
 
-def _without(fields: Fields, name: str) -> Fields:
-    return {other: value for other, value in fields.items() if other != name}
+def _fitted(changes: dict[str, Fields], shape: LogShape) -> dict[str, Fields]:
+    lacking = {*(() if shape.has_message else ["message"]), *(() if shape.has_load_fields else LOAD_FIELDS)}
+    return {
+        name: {field: value for field, value in fields.items() if field not in lacking}
+        for name, fields in changes.items()
+    }

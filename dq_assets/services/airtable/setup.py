@@ -42,7 +42,8 @@ TABLES: dict[str, dict[str, Spec]] = {
         "severity": _one_of(*Severity),
         "severity_score": FIGURE,
         "affected_row_count": COUNT,
-        "message": LONG_TEXT,
+        **dict.fromkeys(("message", "bad_load", "likely_causes", "related_incidents"), LONG_TEXT),
+        "accepted_row_count": COUNT,
         "sample_record_id": TEXT,
         "detected_at": MOMENT,
         "detected_date": DAY,
@@ -72,7 +73,7 @@ TABLES: dict[str, dict[str, Spec]] = {
     },
 }
 NEEDED = {
-    airtable.TABLE: set(TABLES[airtable.TABLE]) - {airtable.OPTIONAL_FIELD},
+    airtable.TABLE: set(TABLES[airtable.TABLE]) - airtable.OPTIONAL_FIELDS,
     airtable_sources.TABLE: {"source_name", "last_checked_at"},
     weekly.TABLE: set(weekly.BRIEF_FIELDS),
 }
@@ -148,6 +149,8 @@ def examine_base(workspace: Workspace) -> str:
     except DqError as error:
         raise _with_scope(error, "data.records:write") from None
     notes = ["Every table and field is there.", "" if record else "Writing cannot be tried until the log has a row."]
+    if lacking := sorted(airtable.OPTIONAL_FIELDS - {field.name for field in tables[airtable.TABLE].fields}):
+        notes[0] = f"Every table and needed field is there. `dq setup` would add {', '.join(lacking)}."
     return " ".join(filter(None, [*notes, "" if _has_view(tables) else MAKE_THE_VIEW]))
 
 

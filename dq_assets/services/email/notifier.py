@@ -9,15 +9,18 @@ from functools import cached_property, partial
 from urllib.parse import unquote, urlsplit
 
 from dq_assets.incidents.incident import Change, Event, Incident, State
+from dq_assets.ledger.related import related_to
 from dq_assets.model.errors import DqError
 from dq_assets.model.timer import Timer
 from dq_assets.model.wording import one_line, shorten
+from dq_assets.services.explanation import explain, ids_of, is_current
 from dq_assets.services.http import ServiceClient, ServiceError
 from dq_assets.services.links import incident_url
 from dq_assets.services.notices import Notifier, notice_id
 from dq_assets.settings import Settings
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+ALSO_TOLD = (Change.WORSENED, Change.BAD_LOAD, Change.OVERDUE)
 
 
 class MailServer(ServiceClient):
@@ -76,7 +79,7 @@ class Email(Notifier):
 
     def changes(self, events: Sequence[Event]) -> list[Event]:
         of_status = set(super().changes(events))
-        return [event for event in events if event in of_status or event.change in (Change.WORSENED, Change.OVERDUE)]
+        return [event for event in events if event in of_status or event.change in ALSO_TOLD]
 
     def wants(self, recipient: str, incident: Incident, event: Event) -> bool:
         is_baseline = event.change is Change.OPENED and event.status is State.MUTED
@@ -87,15 +90,18 @@ class Email(Notifier):
         what = event.change.value.replace("_", " ")
         message["From"], message["To"] = self.settings.email_from, self.settings.email_to
         message["Subject"] = shorten(
-            one_line(f"[DQ] {event.severity} {what}: {issue.key.subject} {issue.key.error_type}"), 200
+            one_line(f"[DQ] {event.severity} {what}: {issue.key.subject} {issue.key.kind}"), 200
         )
         message["Date"] = format_datetime(event.at)
         message["Message-ID"] = f"<{notice_id(event)}@dq-assets.invalid>"
         message["References"] = f"<{incident.incident_id}@dq-assets.invalid>"
+        related = related_to(self.ledger, [incident])[incident.incident_id]
         parts = [
             f"{incident.incident_id} is {event.status} ({event.actor}).",
             event.note,
             issue.message,
+            "\n".join(explain(incident, self.settings.timezone)) if is_current(event, incident) else "",
+            f"Related: {ids_of(related)}" if related else "",
             issue.notes,
             incident_url(self.settings, incident.incident_id),
             ticket_url,

@@ -17,6 +17,7 @@ from dq_assets.settings import Settings
 FIELDS = ["status", "resolution", "labels"]
 NAMES_A_SEARCH = 50
 DONE = "done"
+MAY_LINK = "LINK_ISSUES"
 DECLINED = ("wont", "willnot", "declin", "reject", "cancel", "notplanned", "invalid", "obsolete", "duplicate")
 # A project's screen may lack these, and a ticket without them beats none.
 DISPENSABLE = {"priority", "assignee"}
@@ -171,6 +172,31 @@ class JiraClient(ServiceClient):
             fields["resolution"] = {"name": next((name for name in ("Done", "Fixed", *names) if name in names), "Done")}
         self.call(partial(self.jira.transition_issue, ticket_id, way["id"], fields=fields), is_repeatable=False)
         return way["to"]["statusCategory"]["key"], way["to"]["name"]
+
+    def link_type(self) -> str | None:
+        """The id of the link that says "relates to". None if there is none, linking is off, or we may not link."""
+        try:
+            types = self.get("issueLinkType")["issueLinkTypes"]
+            granted = self.get("mypermissions", projectKey=self._settings.jira_project_key, permissions=MAY_LINK)
+        except ServiceError as error:
+            if error.status not in (401, 403, 404):
+                raise
+            return None
+        if not granted["permissions"].get(MAY_LINK, {}).get("havePermission"):
+            return None
+        # A site may have renamed or translated it. Of Jira's own types, only this one reads the same both ways.
+        fitting = [each for each in types if each["name"] == "Relates"]
+        fitting += [each for each in types if each["inward"] == each["outward"]]
+        return str(fitting[0]["id"]) if fitting else None
+
+    def linked_to(self, ticket_id: str) -> set[str]:
+        """The ids of the tickets that it has a link with, of any type and in either direction."""
+        links = self.get(f"issue/{ticket_id}", fields="issuelinks")["fields"].get("issuelinks") or ()
+        return {str(link[end]["id"]) for link in links for end in ("inwardIssue", "outwardIssue") if end in link}
+
+    def link(self, link_type: str, ticket_id: str, other_id: str) -> None:
+        body = {"type": {"id": link_type}, "inwardIssue": {"id": ticket_id}, "outwardIssue": {"id": other_id}}
+        self.call(partial(self.jira._get_json, "issueLink", body, use_post=True), is_repeatable=False)
 
     def assignee(self, owner: str) -> dict[str, str] | None:
         """Only a user whose address or name is exactly the owner's. A guess would hand the ticket to a stranger."""

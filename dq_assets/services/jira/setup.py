@@ -52,6 +52,8 @@ def examine_project(workspace: Workspace) -> str:
     if problems:
         raise DqError(" ".join(problems))
     note = "" if "priority" in screen else " Its create screen has no priority, so tickets go without."
+    if not client.link_type():
+        note += " Related tickets go unlinked: that needs issue linking, a Relates link type, and LINK_ISSUES."
     edition = "Cloud" if client.is_cloud else "Data Center"
     return f"{edition}: {project} takes our {settings.jira_issue_type} tickets.{note}"
 

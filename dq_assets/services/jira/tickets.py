@@ -9,6 +9,7 @@ from typing import Any
 
 from dq_assets.incidents.actions import Action, Person
 from dq_assets.incidents.incident import HAND_ORIGIN, Change, Event, Incident, State
+from dq_assets.incidents.related import find_related
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Key, Severity
 from dq_assets.model.records import Record
@@ -17,6 +18,7 @@ from dq_assets.services.http import ServiceError
 from dq_assets.services.jira import text as jira_text
 from dq_assets.services.jira.client import DONE, JiraClient, Remote
 from dq_assets.services.jira.leftovers import Leftovers
+from dq_assets.services.jira.related import TicketLinks
 from dq_assets.services.links import incident_url
 from dq_assets.services.once import Intents
 from dq_assets.services.receipts import Ticket, moved_tickets, row_url, stored_tickets
@@ -37,6 +39,7 @@ class JiraTickets(Service):
         self._store = stored_tickets(workspace)
         self._intents = Intents(workspace, self.name)
         self._created: set[str] = set()
+        self._related: dict[str, list[Incident]] = {}
         self._unread: ServiceError | None = None
 
     @cached_property
@@ -82,6 +85,7 @@ class JiraTickets(Service):
     def push(self, incidents: Sequence[Incident], after_event: int) -> None:
         tickets = self._store.many(incident.incident_id for incident in incidents)
         pending = self._intents.pending()
+        self._related = find_related(incidents)
         wanted = {each.incident_id for each in incidents if _needs_ticket(each, tickets.get(each.incident_id))}
         leftovers = Leftovers(self.workspace, self.client)
         # An incident that would get no ticket of its own, being muted or mild, still takes over one that is left.
@@ -108,6 +112,7 @@ class JiraTickets(Service):
 
         for_each(involved, bring_into_line)
         leftovers.close_cleared(self._label)
+        TicketLinks(self.workspace, self.client).add_missing(incidents)
         if self._unread:
             raise self._unread
 
@@ -211,11 +216,12 @@ class JiraTickets(Service):
             incident.incident_id,
         ]
         priority = settings.jira_priorities.get(incident.highest_severity)
+        related = self._related.get(incident.incident_id, [])
         fields = {
             "project": {"key": settings.jira_project_key},
             "issuetype": {"name": settings.jira_issue_type},
             "summary": jira_text.summary(incident),
-            "description": jira_text.description(incident, links),
+            "description": jira_text.description(incident, related, links, settings.timezone),
             "priority": {"name": priority} if priority else None,
             "assignee": self.client.assignee(incident.issue.owner),
             **settings.jira_extra_fields,
@@ -252,9 +258,10 @@ class JiraTickets(Service):
         if event.change not in jira_text.OPENINGS or is_echo:
             self._store.put(name, told)
         else:
+            body = jira_text.comment(event, incident, self.settings.timezone)
             self._intents.create_once(
                 f"{name} {event.event_id}",
-                create=partial(self.client.comment, ticket.ticket_id, jira_text.comment(event)),
+                create=partial(self.client.comment, ticket.ticket_id, body),
                 find=lambda _: self.client.find_comment(ticket.ticket_id, jira_text.marker(event)),
                 keep=lambda _: self._store.put(name, told),
             )

@@ -7,10 +7,12 @@ import requests
 
 from dq_assets.incidents.incident import HAND_ORIGIN, Incident, State
 from dq_assets.ledger import schema
+from dq_assets.ledger.related import related_to
 from dq_assets.model import Severity
 from dq_assets.model.records import Record, iso
 from dq_assets.model.wording import one_line, shorten
 from dq_assets.services.delivery import Service, for_each
+from dq_assets.services.explanation import explain, ids_of
 from dq_assets.services.http import ServiceClient, checked
 from dq_assets.services.links import incident_url
 from dq_assets.services.receipts import ticket_urls
@@ -65,12 +67,18 @@ class PagerDuty(Service):
         if action == "trigger":
             links = {"Incident": incident_url(settings, incident.incident_id), "Ticket": ticket_url}
             event["links"] = [{"href": url, "text": text} for text, url in links.items() if url]
+            name = f"{issue.key.subject} {issue.key.kind}" if issue.key.variant else issue.key.subject
+            details = {
+                "explanation": "\n".join(explain(incident, settings.timezone)),
+                "related": ids_of(related_to(self.ledger, [incident])[incident.incident_id]),
+            }
             event["payload"] = {
-                "summary": shorten(one_line(f"[DQ] {issue.key.subject}: {issue.message}"), 1000),
+                "summary": shorten(one_line(f"[DQ] {name}: {issue.message}"), 1000),
                 "source": shorten(issue.key.source_table, 200),
                 "severity": "critical",
                 "class": issue.key.error_type,
                 "timestamp": iso(incident.active_since),
+                "custom_details": {title: text for title, text in details.items() if text},
             }
         url = f"{settings.pagerduty_url}/v2/enqueue"
         reply = checked(requests.post(url, json=event, timeout=settings.http_timeout_seconds, allow_redirects=False))

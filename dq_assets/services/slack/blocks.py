@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from dq_assets.model.wording import one_line, shorten
@@ -10,6 +11,7 @@ LONGEST_LIST = 2500
 # Slack refuses about 13,000 characters across a message's blocks.
 LONGEST_MESSAGE = 10_000
 LONGEST_HEADER = 150
+RELATED_SHOWN = 8
 
 Block = dict[str, Any]
 
@@ -52,10 +54,17 @@ def footer(markup: str) -> Block:
 
 
 @dataclass(frozen=True)
+class Group:
+    """An item, with those that are related to it indented below."""
+
+    first: str
+    related: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Listing:
     title: str
-    items: Sequence[str]
-    is_inline: bool = False
+    items: Sequence[str | Group]
 
 
 def listings(*lists: Listing) -> list[Block]:
@@ -65,16 +74,19 @@ def listings(*lists: Listing) -> list[Block]:
 
 
 def _listing(listing: Listing, room: int) -> Block:
-    shown = []
-    for item in listing.items:
-        room -= len(item) + len("\n• ")
-        if room < 0:
+    groups = [Group(item) if isinstance(item, str) else item for item in listing.items]
+    lines, hidden = [f"*{listing.title}*"], sum(1 + len(group.related) for group in groups)
+    for group in groups:
+        own = [f"• {group.first}", *(f"      ◦ {item}" for item in group.related[:RELATED_SHOWN])]
+        shown = [line for line, end in zip(own, accumulate(len(line) + 1 for line in own), strict=True) if end <= room]
+        if not shown:
             break
-        shown.append(item)
-    if hidden := len(listing.items) - len(shown):
-        shown.append(f"and {hidden:,} more")
-    body = ", ".join(shown) if listing.is_inline else "\n".join(f"• {item}" for item in shown)
-    return section(f"*{listing.title}*\n{body}")
+        if left_out := 1 + len(group.related) - len(shown):
+            shown.append(f"      ◦ and {left_out:,} more related")
+        lines += shown
+        room -= sum(len(line) + 1 for line in shown)
+        hidden -= 1 + len(group.related)
+    return section("\n".join([*lines, f"• and {hidden:,} more"] if hidden else lines))
 
 
 def _markup(text: str) -> dict[str, Any]:

@@ -1,23 +1,40 @@
 """What the summary says."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from dq_assets.incidents.incident import HAND_ORIGIN, HEALTH_ORIGIN, SYSTEM, Change, Event, Incident, State
+from dq_assets.incidents.related import find_related, group_of
 from dq_assets.ledger.scans import ScanRecord
 from dq_assets.ledger.status import data_status
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.model import Severity
+from dq_assets.model import CHECK_ERROR, Severity, cause_text
+from dq_assets.model.load_text import load_figures
 from dq_assets.model.wording import count_of, percent
 from dq_assets.services.delivery import failures
+from dq_assets.services.explanation import is_current
 from dq_assets.services.links import incident_url, overview_url
 from dq_assets.services.receipts import log_url, ticket_urls
-from dq_assets.services.slack.blocks import Listing, Message, code, escape, footer, header, link, listings, section
+from dq_assets.services.slack.blocks import (
+    Group,
+    Listing,
+    Message,
+    code,
+    escape,
+    footer,
+    header,
+    link,
+    listings,
+    section,
+)
 
 WORST_SHOWN = 3
+NOT_CHECKED = "Not checked"
 TITLES = {
     Change.OPENED: "New",
+    Change.BAD_LOAD: "Bad load",
     Change.REOPENED: "Back again",
     Change.REACTIVATED: "Back again",
     Change.STILL_FAILING: "Back again",
@@ -25,6 +42,7 @@ TITLES = {
     Change.OVERDUE: "Overdue",
     Change.RESOLVED: "Fixed",
     Change.RETIRED: "No longer checked",
+    Change.ACCEPTED: "Accepted",
 }
 
 
@@ -56,12 +74,16 @@ def compose(workspace: Workspace, news: News, mention: Callable[[str], str]) -> 
     urls = ticket_urls(workspace, [*active, *news.incidents.values()])
     status = data_status(workspace, with_hand_rows=False)
 
-    def line(incident: Incident, extra: str = "") -> str:
+    events = defaultdict(list)
+    for event in news.events:
+        events[event.incident_id].append(event)
+
+    def line(incident: Incident, heading: str) -> str:
         url, owner = urls.get(incident.incident_id), incident.issue.owner if incident.needs_attention else ""
         page = incident_url(workspace.settings, incident.incident_id)
         parts = [
             _describe(incident),
-            extra,
+            *_remarks(incident, events[incident.incident_id], heading),
             page and link(page, "details"),
             url and _ticket(url),
             owner and mention(owner),
@@ -74,20 +96,22 @@ def compose(workspace: Workspace, news: News, mention: Callable[[str], str]) -> 
     day = workspace.local(news.scans[0].started_at if news.scans else workspace.now()).date()
     title = f"Data Quality {'Check' if news.scans else 'Update'} — {day}"
 
-    critical = [incident for incident in active if incident.issue.severity is Severity.CRITICAL]
-    worst = (critical or active)[: WORST_SHOWN if news.scans else 0]
-    lists = [Listing("Top Critical" if critical else "Worst open", [line(incident) for incident in worst])]
-    for heading in dict.fromkeys(TITLES.values()):
-        latest = {event.incident_id: event for event in news.events if TITLES[event.change] == heading}
-        events = sorted(latest.values(), key=lambda event: -news.incidents[event.incident_id].issue.severity_score)
-        lists.append(Listing(heading, [line(news.incidents[each.incident_id], _detail(each)) for each in events]))
-    raised = dict.fromkeys(each.incident_id for each in news.events if each.change in (Change.OPENED, Change.WORSENED))
-    lists += [
-        Listing("Tickets", [_ticket(urls[name]) for name in raised if name in urls], is_inline=True),
-        Listing("Imports", [_import(*each) for scan in news.scans for each in scan.imports]),
-        Listing("Not checked", [code(text, 250) for text in status.unchecked if news.scans or not active]),
-        Listing("Not delivered", [code(error, 250) for error in undelivered(workspace)]),
-    ]
+    unchecked = status.unchecked if news.scans or not active else ()
+    broken = [each for each in active if each.key.error_type == CHECK_ERROR and each.issue.message in unchecked]
+    items: dict[str, list[str | Group]] = defaultdict(list)
+    # An incident is named once, under the first heading that it or a related one belongs to.
+    related, named = find_related(active), dict[str, Incident]()
+    for heading, incidents in {NOT_CHECKED: broken, **_headings(news, events, active)}.items():
+        for incident in incidents:
+            if incident.incident_id not in named:
+                others = list(group_of(incident, related))
+                named |= {each.incident_id: each for each in (incident, *others)}
+                items[heading].append(Group(line(incident, heading), [line(each, heading) for each in others]))
+    said = {each.issue.message for each in named.values() if each.needs_attention}
+    items["Imports"] = [_import(*each) for scan in news.scans for each in scan.imports]
+    items[NOT_CHECKED] = items.pop(NOT_CHECKED, []) + [code(text, 250) for text in unchecked if text not in said]
+    items["Not delivered"] = [code(error, 250) for error in undelivered(workspace)]
+    lists = [Listing(heading, own) for heading, own in items.items()]
     blocks = [header(title), section(f"*{verdict}*\n{tally}"), *listings(*lists)]
     if notes := _notes(workspace, news, muted=len(unresolved) - len(active)):
         blocks.append(footer(" · ".join(notes)))
@@ -98,6 +122,26 @@ def undelivered(workspace: Workspace) -> list[str]:
     return [problem for name, problem in failures(workspace.ledger).items() if name != "slack"]
 
 
+def _headings(
+    news: News, events: Mapping[str, Sequence[Event]], active: Sequence[Incident]
+) -> dict[str, Sequence[Incident]]:
+    """The incidents that belong under each heading, the worst first."""
+    changed: dict[str, list[Incident]] = {title: [] for title in TITLES.values()}
+    for incident in sorted(news.incidents.values(), key=lambda each: -each.issue.severity_score):
+        if own := events.get(incident.incident_id):
+            last = next((each for each in reversed(own) if each.change is not Change.OVERDUE), own[-1])
+            changed[_title(last, incident)].append(incident)
+    shown = WORST_SHOWN if news.scans else 0
+    critical = [incident for incident in active if incident.issue.severity is Severity.CRITICAL]
+    return {"Top Critical": critical[:shown], **changed, "Worst open": [] if critical else active[:shown]}
+
+
+def _title(event: Event, incident: Incident) -> str:
+    """A mute that a bad load ends is news of that load: the problem had never been away."""
+    is_load = event.change is Change.REACTIVATED and incident.issue.bad_load and is_current(event, incident)
+    return TITLES[Change.BAD_LOAD if is_load else event.change]
+
+
 def _describe(incident: Incident) -> str:
     issue = incident.issue
     text = f"{issue.severity} {code(issue.key.subject)} {escape(issue.key.error_type, 40)}"
@@ -105,16 +149,25 @@ def _describe(incident: Incident) -> str:
     if incident.status is State.RESOLVED:
         return text
     if not issue.failing_rows_sql or not issue.checked_row_count:
-        return f"{text}: {code(issue.message, 120)}"
+        return f"{text}: {code(issue.message, 250 if issue.stops_a_check else 120)}"
     limited = ", latest rows only" if issue.is_limited else ""
     share = percent(issue.affected_row_count, issue.checked_row_count)
-    return f"{text}: {count_of(issue.affected_row_count, 'row')} ({share}{limited})"
+    rows = f"{count_of(issue.affected_row_count, 'row')} ({share}{limited})"
+    parts = [load_figures(issue.bad_load) if issue.bad_load else rows]
+    parts += [cause_text.outside(cause, partial(code, limit=60)) for cause in issue.causes[:1]]
+    return f"{text}: {' · '.join(parts)}"
 
 
-def _detail(event: Event) -> str:
-    if event.resolution_time_hours is not None:
-        return f"after {event.resolution_time_hours:g} h"
-    return escape(event.note) if event.change is Change.OVERDUE else ""
+def _remarks(incident: Incident, events: Sequence[Event], heading: str) -> list[str]:
+    """What happened to it, as far as the heading does not say so."""
+    if incident.status is State.RESOLVED:
+        hours = events[-1].resolution_time_hours if events else None
+        return [] if hours is None else [f"after {hours:g} h"]
+    remarks = []
+    for title, event in {_title(event, incident): event for event in events}.items():
+        remarks += [f"*{title}*"] if title != heading else []
+        remarks += [escape(event.note)] if event.change is Change.OVERDUE else []
+    return remarks
 
 
 def _import(table: str, rows: int | None) -> str:

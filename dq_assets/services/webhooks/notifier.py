@@ -12,11 +12,14 @@ import requests
 from standardwebhooks import Webhook
 
 from dq_assets.incidents.incident import Event, Incident, State
-from dq_assets.model import Severity
+from dq_assets.ledger.related import related_to
+from dq_assets.model import Severity, cause_text
 from dq_assets.model.errors import DqError
-from dq_assets.model.records import Record
+from dq_assets.model.load_text import which_load
+from dq_assets.model.records import Record, load_record, shareable_cause_record
 from dq_assets.model.wording import count_of
 from dq_assets.rules.types import dimension_of
+from dq_assets.services.explanation import ids_of
 from dq_assets.services.http import ServiceClient, checked
 from dq_assets.services.links import incident_url
 from dq_assets.services.notices import Notifier, notice_id
@@ -94,13 +97,17 @@ class Webhooks(Notifier):
         return {source.source_name.casefold(): source.priority for copy in copies for source in copy.sources}
 
     def _payload(self, incident: Incident, event: Event, ticket_url: str | None) -> Record:
-        key = incident.key
+        key, issue = incident.key, incident.issue
+        related = related_to(self.ledger, [incident])[incident.incident_id]
         schema, _, table = key.source_table.rpartition(".")
         level, level_name = LEVELS.get(incident.highest_severity, (1, "warning"))
         dimension = dimension_of(key.error_type)
         page = incident_url(self.settings, incident.incident_id)
         facts_shown = {
-            "What is wrong": code(incident.issue.message, 500),
+            "What is wrong": code(issue.message, 500),
+            "Load": issue.bad_load and code(which_load(issue.bad_load, self.settings.timezone), 400),
+            "In common": "; ".join(cause_text.outside(cause, code) for cause in issue.causes),
+            "Related": ids_of(related),
             "First seen": f"{self.workspace.local(incident.first_seen):%Y-%m-%d %H:%M:%S %Z}",
             "Last seen": f"{self.workspace.local(incident.last_seen):%Y-%m-%d %H:%M:%S %Z}",
             "Quality dimension": dimension,
@@ -111,7 +118,15 @@ class Webhooks(Notifier):
             "Issue url": ticket_url and link(ticket_url, "ticket"),
             "Details": page and link(page, incident.incident_id),
         }
-        lines = [f"*The incident in {code(key.subject, 200)} is {event.status}.*", ""]
+        own_fields = {
+            "incident_url": page,
+            "load": load_record(issue.load),
+            "causes": [shareable_cause_record(cause) for cause in issue.causes],
+            "accepted_row_count": issue.accepted_row_count,
+            "related": [each.incident_id for each in related],
+        }
+        subject = code(key.subject, 200) + (f" {code(key.kind, 200)}" if key.variant else "")
+        lines = [f"*The incident in {subject} is {event.status}.*", ""]
         lines += [f"*{name}*: {value}" for name, value in facts_shown.items() if value]
         return {
             "incident_id": incident.incident_id,
@@ -129,7 +144,7 @@ class Webhooks(Notifier):
             "highest_severity": level,
             "failed_checks_count": incident.failed_checks,
             "issue_url": ticket_url,
-            **({"incident_url": page} if page else {}),
+            **{name: value for name, value in own_fields.items() if value},
             "status": event.status.value,
             "text": "\n".join(f"> {line}" for line in lines),
         }
