@@ -20,6 +20,7 @@ from dq_assets.web import signin, status
 class Verb(StrEnum):
     ACKNOWLEDGE = "acknowledge"
     MUTE = "mute"
+    ACCEPT = "accept"
     RESOLVE = "resolve"
     REOPEN = "reopen"
     NOTE = "note"
@@ -59,6 +60,14 @@ def router(workspace: Workspace) -> APIRouter:
     return routes
 
 
+def can_accept(incident: Incident) -> bool:
+    """Accepting is a pure function, so trying it changes nothing."""
+    try:
+        return bool(Person("", incident.last_seen).accept(incident).events)
+    except NotAllowed:
+        return False
+
+
 def _carry_out(workspace: Workspace, incident_id: str, verb: Verb, details: Details, actor: str) -> Incident:
     ledger, until = workspace.ledger, details.until
     if verb is Verb.CHECK:
@@ -74,6 +83,7 @@ def _carry_out(workspace: Workspace, incident_id: str, verb: Verb, details: Deta
     actions: dict[Verb, Action] = {
         Verb.ACKNOWLEDGE: person.acknowledge,
         Verb.MUTE: partial(person.mute, mute_end),
+        Verb.ACCEPT: person.accept,
         Verb.RESOLVE: person.resolve,
         Verb.REOPEN: person.reopen,
         Verb.NOTE: person.add_note,

@@ -1,6 +1,9 @@
 """Every row that fails an incident's rule now, as CSV."""
 
-from fastapi import APIRouter, HTTPException, Response
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
 
 from dq_assets.app.check import clock_of
@@ -27,18 +30,23 @@ def router(workspace: Workspace) -> APIRouter:
     @routes.get(
         "/api/incidents/{incident_id}/rows.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}}
     )
-    def download_rows(incident_id: str) -> Response:
+    def download_rows(
+        incident_id: str, load: Annotated[bool, Query(description="Only the rows of its bad loads.")] = False
+    ) -> Response:
         """Read from the database now. A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
         incident = workspace.ledger.find(incident_id)
         if not has_rows_to_download(incident):
             raise HTTPException(404, "This incident has no rows to download.")
+        if load and not incident.issue.bad_load:
+            raise HTTPException(404, "No bad load holds this incident.")
         workspace.settings.require("database_url")
         rows = failing_rows(
-            Wanted.of(incident.key),
+            replace(Wanted.of(incident.key), only_load=load),
             last_good_rules(workspace),
             last_good_sources(workspace),
             workspace.settings,
             clock_of(workspace),
+            history=workspace.ledger.history(),
             withhold_personal=True,
         )
         try:
@@ -47,7 +55,8 @@ def router(workspace: Workspace) -> APIRouter:
         except DqError as error:
             is_outage = isinstance(error, Unreachable) or isinstance(error.__context__, OSError)
             raise HTTPException(503 if is_outage else 409, str(error)) from None
-        headers = {"Content-Disposition": f'attachment; filename="{incident.incident_id}.csv"'}
+        name = f"{incident.incident_id}{'-load' if load else ''}.csv"
+        headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         return StreamingResponse(spreadsheet_pieces(header, rows), media_type="text/csv", headers=headers)
 
     return routes

@@ -20,6 +20,7 @@ from dq_assets.reports.story import post_incident_summary
 from dq_assets.rules.types import dimension_of
 from dq_assets.services.receipts import row_url, ticket_urls
 from dq_assets.web import charts, status
+from dq_assets.web.actions import can_accept
 from dq_assets.web.downloads import has_rows_to_download
 from dq_assets.web.pages import LAST_PAGE, render
 
@@ -102,6 +103,7 @@ def router(workspace: Workspace) -> APIRouter:
             run_id=_run_id(workspace, incident),
             has_table=ledger.results.tables.get(table) is not None,
             has_download=has_rows_to_download(incident),
+            can_accept=can_accept(incident),
             can_check=incident.origin == RULES_ORIGIN,
             check_is_queued=incident.origin == RULES_ORIGIN and bool(ledger.check_requests.get(table)),
             daemon_is_running=status.daemon_is_running(workspace),

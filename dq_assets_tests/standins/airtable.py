@@ -20,7 +20,7 @@ ISSUES_LOG = {
     "jira_ticket_url": "url",
 }
 SOURCES = {
-    **dict.fromkeys(("source_name", "owner", "id_column", "timestamp_column"), TEXT),
+    **dict.fromkeys(("source_name", "owner", "id_column", "timestamp_column", "shareable_columns"), TEXT),
     **dict.fromkeys(("expected_row_floor", "priority", "row_limit"), "number"),
     "last_checked_at": "dateTime",
     "active": "checkbox",
