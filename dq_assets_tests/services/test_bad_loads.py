@@ -65,7 +65,7 @@ def test_a_ticket_opens_with_the_load_its_cause_and_a_command_that_lists_its_row
     assert (cause, command) == (f"In common: {PARTNER}.", f"List the rows: dq rows {name} --load")
     listed = csv.DictReader(io.StringIO(dq(*command.split()[4:]).stdout))
     assert sorted(int(row["id"]) for row in listed) == list(range(20_001, 20_101))
-    assert f"100 of the load's 400 rows (25%; usually 2%) · {PARTNER}" in world.last_message
+    assert f"100 of the load's 400 rows (25%; usually 2%), 500 in all · {PARTNER}" in world.last_message
     assert (f"Load: {world.rows[0]['bad_load']}", world.rows[0]["likely_causes"]) == (load, PARTNER)
 
 

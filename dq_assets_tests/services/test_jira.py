@@ -40,6 +40,7 @@ def test_a_ticket_comes_when_it_gets_to_high_and_hears_of_each_change_once(eithe
         world.run(a=count)
     [ticket] = world.jira.tickets
     assert [text.split(".")[0] for text in ticket.comments] == [
+        "Another bad load arrived",
         "This got worse",
         "This is resolved",
         "This is open again",
@@ -51,7 +52,9 @@ def test_a_rule_that_flaps_every_hour_keeps_its_one_ticket_open(connected):
     for hour in range(30):
         connected.run(hours=1, a=0 if hour % 2 else 5)
     [ticket] = connected.jira.tickets
-    assert (ticket.status, len(ticket.comments), len(connected.rows)) == ("To Do", 2, 1)
+    assert (ticket.status, len(connected.rows)) == ("To Do", 1)
+    told = [text.split(".")[0] for text in ticket.comments]
+    assert told == ["This is resolved", "This is open again", *["Another bad load arrived"] * 2]
 
 
 @pytest.mark.parametrize(("moved_to", "status"), [("In Progress", "Acknowledged"), ("Won't Do", "Muted")])
@@ -168,7 +171,7 @@ def test_a_baseline_makes_no_ticket_until_it_gets_worse(connected):
     assert [row["status"] for row in connected.rows] == ["Muted", "Muted"]
     assert "2 muted" in connected.last_message
     connected.run(b=10)
-    assert [ticket.fields["summary"] for ticket in connected.jira.tickets] == ["[DQ] t.b — null (10 rows)"]
+    assert [ticket.fields["summary"] for ticket in connected.jira.tickets] == ["[DQ] t.b — null (5 rows)"]
 
 
 def test_a_ticket_that_was_hidden_for_a_while_is_not_replaced(connected):

@@ -30,9 +30,11 @@ def test_the_summary_has_the_counts_the_worst_and_what_changed(connected):
         if (text := block["text"]["text"])
     }
     assert "Critical: 1 · High: 1 · Moderate: 1 · Low: 0" in sections["3 open issues"]
-    ending = f"*New* · <{world.jira.url}/browse/DQ-2|DQ-2> · <@U0ANA0001>"
-    assert f"`t.a` null: 30 rows (30%) · {ending}" in sections["Top Critical"]
-    assert [sections[title].split("`")[1] for title in ("Worse", "Fixed")] == ["t.b", "t.c"]
+    _, worst, related = sections["Top Critical"].splitlines()
+    assert worst.startswith("• Critical `t.a` null: 30 older rows (30% of the table)")
+    assert worst.endswith(f"*New* · <{world.jira.url}/browse/DQ-2|DQ-2> · <@U0ANA0001>")
+    assert "◦ High `t.b` null: 5 older rows (5% of the table), 10 in all" in related
+    assert ("*Bad load*" in related, sections["Fixed"].split("`")[1]) == (True, "t.c")
     assert [world.last_message.count(name) for name in ("`t.a`", "`t.b`", "`t.c`", "DQ-2>")] == [1, 1, 1, 1]
     assert "Row 5" in sections["Not checked"]
     assert f"Full log: <https://airtable.com/{world.airtable.base_id}/" in world.last_message

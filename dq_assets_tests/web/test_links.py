@@ -1,6 +1,6 @@
 import json
 
-from dq_assets_tests.services.test_notifications import inbox  # noqa: F401
+from dq_assets_tests.services.conftest import inbox  # noqa: F401
 from dq_assets_tests.standins.pagerduty import PagerDuty
 from dq_assets_tests.standins.receiver import Receiver
 

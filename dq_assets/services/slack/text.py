@@ -153,7 +153,10 @@ def _describe(incident: Incident) -> str:
     limited = ", latest rows only" if issue.is_limited else ""
     share = percent(issue.affected_row_count, issue.checked_row_count)
     rows = f"{count_of(issue.affected_row_count, 'row')} ({share}{limited})"
-    parts = [load_figures(issue.bad_load) if issue.bad_load else rows]
+    if load := issue.bad_load:
+        has_others = load.affected_row_count != issue.affected_row_count
+        rows = load_figures(load) + f", {issue.affected_row_count:,} in all" * has_others
+    parts = [rows]
     parts += [cause_text.outside(cause, partial(code, limit=60)) for cause in issue.causes[:1]]
     return f"{text}: {' · '.join(parts)}"
 
