@@ -7,13 +7,13 @@ from datetime import date, datetime
 from pathlib import Path
 
 import pytest
-from dq_assets.ledger.shelf import codec
 
 from dq_assets.app.import_table import Seen
 from dq_assets.health.digest import Digest
 from dq_assets.incidents.incident import Incident
 from dq_assets.ledger import copies, imports, memory, rule_results, schema
 from dq_assets.ledger.ledger import ScanRecord
+from dq_assets.ledger.shelf import codec
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.monitors import findings, roster, standing
 from dq_assets.reports import slas, weekly
