@@ -95,4 +95,5 @@ def _title(incident: Incident) -> str:
 
 
 def _name(incident: Incident) -> str:
-    return f"{code(incident.key.subject, 120)} {escape(incident.key.error_type, 40)}"
+    key = incident.key
+    return f"{code(key.subject, 120)} {escape(key.error_type, 40)} {key.variant and code(key.variant)}".rstrip()

@@ -101,6 +101,8 @@ class Incident:
     """The mute that a bad load ended. It covers the older failing rows again once the load is mended."""
     broke_at: datetime | None = None
     """When a bad load ended its mute. The time to resolve it counts from then."""
+    first_load_at: datetime | None = None
+    """When the first bad load was found since it last became open."""
     known_load_at: datetime | None = None
     """When the latest bad load that an event has told of was found."""
     load_told_at: datetime | None = None

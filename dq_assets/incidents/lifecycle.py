@@ -116,6 +116,7 @@ def open_incident(issue: Issue, origin: str, at: datetime, mute: Mute | None = N
         highest_severity=issue.severity,
         reported_count=issue.affected_row_count,
         mute=mute,
+        first_load_at=issue.bad_load.until if issue.bad_load else None,
         known_load_at=issue.bad_load.until if issue.bad_load else None,
     )
     note = f"{issue.message} Muted as part of the baseline." if mute else issue.message
@@ -128,6 +129,7 @@ def activated(incident: Incident, at: datetime) -> Incident:
         incident,
         status=State.OPEN,
         active_since=at,
+        first_load_at=None,
         reminded_of=(),
         mute=None,
         claim=None,
@@ -172,6 +174,7 @@ def _reported(incident: Incident) -> Incident:
         incident,
         highest_severity=max(incident.highest_severity, issue.severity, key=lambda severity: severity.rank),
         reported_count=max(incident.reported_count, issue.affected_row_count),
+        first_load_at=incident.first_load_at or (issue.bad_load.until if issue.bad_load else None),
         known_load_at=issue.bad_load.until if issue.bad_load else incident.known_load_at,
     )
 

@@ -26,7 +26,8 @@ def find_related(incidents: Sequence[Incident]) -> dict[str, list[Incident]]:
     for place, incident in enumerate(candidates):
         issue = incident.issue
         if issue.bad_load:
-            loads[issue.key.source_table, issue.bad_load.until].add(place)
+            for found_at in filter(None, (incident.first_load_at, issue.bad_load.until)):
+                loads[issue.key.source_table, found_at].add(place)
         if issue.parent_table:
             orphans[issue.parent_table].add(place)
         if issue.key.error_type in SHORTAGES:

@@ -3,7 +3,7 @@
 from datetime import tzinfo
 
 from dq_assets.model.loads import Basis, Import, Load
-from dq_assets.model.wording import count_of, one_line, percent, shorten
+from dq_assets.model.wording import count_of, one_line, rough_percent, shorten
 
 IMPORTS_SHOWN = 3
 ROWS_MEANT = {
@@ -32,14 +32,14 @@ def which_load(load: Load, zone: tzinfo) -> str:
 
 
 def load_figures(load: Load) -> str:
-    """Short enough for a line in a list: 312 of the load's 902 rows (34.59%; usually 2%)."""
-    share = percent(load.affected_row_count, load.checked_row_count)
+    """Short enough for a line in a list: 312 of the load's 902 rows (35%; usually 2%)."""
+    share = rough_percent(load.affected_row_count / (load.checked_row_count or 1))
     if load.basis is Basis.OLD_ROWS:
         return f"{count_of(load.affected_row_count, 'older row')} ({share} of the table)"
     whose = "table's" if load.basis is Basis.TABLE else "load's"
     return (
         f"{load.affected_row_count:,} of the {whose} {count_of(load.checked_row_count, 'row')} "
-        f"({share}; usually {percent(load.usual_share, 1)})"
+        f"({share}; usually {rough_percent(load.usual_share)})"
     )
 
 

@@ -19,6 +19,11 @@ def percent(part: float, whole: float) -> str:
     return f"{round(share, 2):g}%"
 
 
+def rough_percent(share: float) -> str:
+    """To two digits, but never 0% or 100% unless it is."""
+    return f"{float(f'{100 * share:.2g}'):g}%" if 0.0001 <= share < 0.995 else percent(share, 1)
+
+
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from dq_assets.model import Basis, Load
-from dq_assets.model.wording import count_of, percent
+from dq_assets.model.wording import count_of, percent, rough_percent
 
 LOAD_NOT_TOLD = "Its loads cannot be told apart, so the table is judged as one. A timestamp_column would tell them."
 TOO_MANY = "Too many rows fail to remember them, so it is judged on the whole table alone, accepted rows included."
@@ -26,7 +26,7 @@ def load_sentences(
     local = load.since.astimezone(zone)
     since, failing = f"since {local:%H:%M} on {local.day} {local:%B}", load.affected_row_count
     if load.basis in (Basis.WRITTEN, Basis.COLUMN):
-        shares = f"{_rough(failing / load.checked_row_count)}; usually {_rough(load.usual_share)}"
+        shares = f"{rough_percent(failing / load.checked_row_count)}; usually {rough_percent(load.usual_share)}"
         lead = f"{failing:,} of the {count_of(load.checked_row_count, 'row')} loaded {since} ({shares}) break the rule"
     else:
         which = "older row" if load.basis is Basis.OLD_ROWS else "more row"
@@ -39,8 +39,3 @@ def load_sentences(
         rows = count_of(sum(each.affected_row_count for each in others), "row")
         sentences.append(f"Not mended yet: {count_of(len(others), 'other bad load')}, with {rows}.")
     return " ".join(sentences)
-
-
-def _rough(share: float) -> str:
-    """To two digits, but never 0% or 100% unless it is."""
-    return f"{float(f'{100 * share:.2g}'):g}%" if 0.0001 <= share < 0.995 else percent(share, 1)

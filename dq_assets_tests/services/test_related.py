@@ -10,6 +10,7 @@ from dq_assets.app.deliver import Services
 from dq_assets.app.incident_records import records_of
 from dq_assets.incidents.incident import State, Update
 from dq_assets.services.jira.setup import examine_project
+from dq_assets_tests.incidents import orders
 from dq_assets_tests.incidents.made_up import bad_load, opening, save
 from dq_assets_tests.support import rule
 
@@ -143,3 +144,11 @@ def test_orphans_are_linked_and_grouped_with_the_parent_that_is_empty(connected)
     lines = [line.split("`") for line in world.last_message.splitlines() if "`" in line]
     assert {line[1] for line in lines[:2]} == {"t.a", "parent"}
     assert [line[0].split()[0] for line in lines[:3]] == ["•", "◦", "•"]
+
+
+def test_incidents_that_began_in_one_load_stay_related_when_one_has_another(world):
+    orders.start(world, orders.RULE, rule("orders", "code", "null"))
+    orders.load_and_run(world, code=None)
+    orders.load_and_run(world)
+    [record] = records_of(world.workspace, [world.incident("amount")])
+    assert record["related"] == [world.incident("code").incident_id]
