@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 
 from dq_assets.model import Memory
+from dq_assets.rules.calendars import EVERY_DAY, Calendar
 from dq_assets.rules.check import Clock
 from dq_assets.rules.durations import DAY
 
@@ -12,12 +13,12 @@ CATCH_UP_DAYS = 14
 MOST_OWED_DAYS = 100
 
 
-def days_to_judge(memory: Memory, clock: Clock) -> list[date]:
+def days_to_judge(memory: Memory, clock: Clock, calendar: Calendar = EVERY_DAY) -> list[date]:
     """Oldest first. Days on which no scan ran are caught up with."""
-    last = clock.today - DAY
+    last = calendar.last_to_judge(clock.now.astimezone(clock.timezone))
     missed = min((last - memory.last_day).days, CATCH_UP_DAYS) if memory.last_day else 1
     owed = sorted(day for day in days_in(memory.failing) if day <= last)[:MOST_OWED_DAYS]
-    return sorted({last, *owed, *(last - back * DAY for back in range(missed))})
+    return sorted({last, *owed, *filter(calendar.counts, (last - back * DAY for back in range(missed)))})
 
 
 def days_in(findings: Mapping[str, str]) -> set[date]:

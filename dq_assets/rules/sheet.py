@@ -24,6 +24,7 @@ LAYOUT = Layout(
         "threshold": ("tolerance",),
         "severity_weight": ("weight",),
         "filter": ("where",),
+        "by": ("group_by",),
         "min_severity": (),
         "owner": (),
         "active": ("enabled", "is_active"),
@@ -65,7 +66,7 @@ def _rule(record: Record, letters: Mapping[str, str], decimal_comma: bool) -> Ru
         "share_values": ("share_values", partial(cells.read_flag, default=False)),
         "active": ("active", partial(cells.read_flag, default=True)),
     }
-    texts = ("source_table", "field_name", "rule_type", "constraint", "filter", "owner", "notes")
+    texts = ("source_table", "field_name", "rule_type", "constraint", "filter", "by", "owner", "notes")
     values: dict[str, Any] = {column: typed[column][:LONGEST_CELL] for column in texts}
     for attribute, (column, read) in readers.items():
         try:
