@@ -15,6 +15,7 @@ from dq_assets.postgres.dependencies import tables_behind
 from dq_assets.postgres.guard import FreeSql, guard_condition, guard_select
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Table
+from dq_assets.rules.calendars import Calendar
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,12 @@ class SnapshotQuery(Protocol):
 
 class Aggregate(Protocol):
     def __call__(
-        self, figures: Sequence[str], where: str = "true", group_by: Sequence[str] = ()
+        self, figures: Sequence[str], where: str = "true", group_by: Sequence[str] = (), split_by: Sequence[str] = ()
     ) -> list[tuple[Any, ...]]:
-        """Computes SQL aggregates over the rows that the rule is about. Each row has the groups, then the figures."""
+        """Computes SQL aggregates over the rows that the rule is about. Each row has the groups, then the figures.
+
+        `split_by` groups the rows further, and is not returned.
+        """
 
 
 @dataclass(frozen=True)
@@ -104,8 +108,22 @@ class Evidence:
     query: SnapshotQuery
     aggregate: Aggregate
     rows: int
-    """The number of rows in the whole table."""
+    """The number of rows in the whole table or, with `by`, in the group."""
     memory: Memory
+    days_to_read: Sequence[date] = ()
+    """For a check with a calendar, the days that any group has to judge. Groups that ask for these share one query."""
+    group_count: int = 1
+    """The more groups there are, the further one of them strays by chance alone."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How often rows should come. With `by`, it tells which groups are silent."""
+
+    newest_sql: str
+    """An aggregate that gives the newest row's time, as a `timestamptz`."""
+    due_after: Callable[[datetime], datetime]
+    """Given the newest row's time, when the next row is overdue."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +134,11 @@ class TableCheck:
     judge: Callable[[Evidence], Judgement]
     queries: tuple[str, ...] = ()
     """After a failure these are parsed without being run, so that PostgreSQL's error can quote no row."""
+    calendar: Calendar | None = None
+    """Set by a rule that judges days."""
+    pace: Pace | None = None
+    why_no_groups: str = ""
+    """A sentence that says why the rule takes no `by`."""
 
 
 Check = RowCheck | TableCheck

@@ -15,6 +15,7 @@ UNIT_BY_WORD = {word: unit for unit, words in UNITS.items() for word in words}
 DURATION = re.compile(r"([0-9]{1,5}(?:\.[0-9]{1,3}|,[0-9]{1,2})?) ?([a-z]+)")
 LONGEST = timedelta(days=3660)
 DAY = timedelta(days=1)
+WEEK = timedelta(weeks=1)
 
 
 def find_duration(text: str) -> tuple[timedelta, timedelta] | None:

@@ -7,10 +7,11 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import did_you_mean, one_line, quoted
+from dq_assets.rules.calendars import Calendar, split_calendar
 from dq_assets.rules.durations import DAY, find_duration
 
 SATURDAY = 5
-WEEKDAYS = re.compile(r",? (?:on )?(?:week|business |working )days$", re.I)
+BARE_WEEKDAYS = re.compile(r"(?<! on) (?=(?:week|business |working )days$)", re.I)
 DEADLINE = re.compile(r"by ([0-9]{1,2})(?::([0-9]{2})(?::00)?)? ?([ap]m)?(?: (\S+))?", re.I)
 # As zones of their own, EST and its like never move to summer time, which is not what people mean by them.
 ZONE_BY_ABBREVIATION = {
@@ -20,20 +21,9 @@ ZONE_BY_ABBREVIATION = {
 }
 
 
-@dataclass(frozen=True)
-class Calendar:
+@dataclass(frozen=True, kw_only=True)
+class LocalCalendar(Calendar):
     zone: ZoneInfo
-    weekdays_only: bool
-
-    def counts(self, day: date) -> bool:
-        return not self.weekdays_only or day.weekday() < SATURDAY
-
-    def after(self, day: date, days: int) -> date:
-        for _ in range(days):
-            day += DAY
-            while not self.counts(day):
-                day += DAY
-        return day
 
     def day_of(self, newest: date) -> date:
         return newest.astimezone(self.zone).date() if isinstance(newest, datetime) else newest
@@ -47,7 +37,7 @@ class Calendar:
 class DailyDeadline:
     """Each day's data must be there by a time of that day."""
 
-    calendar: Calendar
+    calendar: LocalCalendar
     clock_time: time
 
     def due_after(self, newest: date) -> datetime:
@@ -56,7 +46,7 @@ class DailyDeadline:
 
 @dataclass(frozen=True)
 class AgeLimit:
-    calendar: Calendar
+    calendar: LocalCalendar
     limit: timedelta
     in_days: bool
     """A day ends at the same time on the clock, even when it lasts 23 or 25 hours."""
@@ -78,20 +68,25 @@ class AgeLimit:
         return moment + left + timedelta.resolution
 
 
-def read_promise(typed: str, zone: ZoneInfo) -> tuple[DailyDeadline | AgeLimit, str]:
-    """With its words, which complete "the newest row must be"."""
-    text, weekdays_only = WEEKDAYS.subn("", one_line(typed))
-    when = " on weekdays" if weekdays_only else ""
+def read_promise(typed: str, zone: ZoneInfo, *, may_wait: bool = False) -> tuple[DailyDeadline | AgeLimit, str]:
+    """With its words, which complete "the newest row must be". With `may_wait`, the caller adds the delay."""
+    text, days = split_calendar(BARE_WEEKDAYS.sub(" on ", one_line(typed)))
+    if days.delay and not may_wait:
+        raise DqError("This deadline takes no after.")
     if found := find_duration(re.sub(r"^(within|<=?) ?", "", text, flags=re.I)):
         limit, unit = found
-        words = f"at most {text.lower().removeprefix('within').lstrip('<= ')} old{when}"
-        return AgeLimit(Calendar(zone, bool(weekdays_only)), limit, in_days=unit >= DAY), words
+        words = f"at most {text.lower().removeprefix('within').lstrip('<= ')} old{days.words}"
+        return AgeLimit(LocalCalendar(**vars(days), zone=zone), limit, in_days=unit >= DAY), words
     match = DEADLINE.fullmatch(text)
     if match and (clock_time := _clock_time(int(match[1]), int(match[2] or 0), (match[3] or "").lower())):
-        calendar = Calendar(read_zone(match[4]) if match[4] else zone, bool(weekdays_only))
-        return DailyDeadline(calendar, clock_time), f"from the same day by {clock_time:%H:%M} {calendar.zone.key}{when}"
+        calendar = LocalCalendar(**vars(days), zone=read_zone(match[4]) if match[4] else zone)
+        words = f"from the same day by {clock_time:%H:%M} {calendar.zone.key}{days.words}"
+        return DailyDeadline(calendar, clock_time), words
     shown = f"{quoted(typed)} is not an age or a deadline." if typed else "An age or a deadline is needed here."
-    raise DqError(f"{shown} Write one like 24h, 2d or by 06:00 America/New_York, then on weekdays if wanted.")
+    raise DqError(
+        f"{shown} Write one like 24h, 2d or by 06:00 America/New_York, "
+        "then on weekdays or except US holidays if wanted."
+    )
 
 
 def _clock_time(hour: int, minute: int, half: str) -> time | None:

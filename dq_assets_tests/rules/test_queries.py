@@ -57,7 +57,7 @@ BROKEN = [
     (rule("t", "v", "freshness", "24h", threshold="5%"), "E2 (threshold)", "takes no threshold"),
     (rule("t", "id", "freshness", "24h"), "B2 (field_name)", "not a date"),
     (rule("t", "v", "volume", "20"), "D2 (constraint)", "Write 20%"),
-    (rule("t", "v", "metric", "sum(id) by v"), "D2 (constraint)", "within 30%"),
+    (rule("t", "v", "metric", "sum(id) by v withn 30%"), "D2 (constraint)", "within 30%"),
     (rule("t", "v", "metric", "sum(idd) within 5%"), "D2 (constraint)", 'Did you mean "id"'),
     (rule("t", "v", "metric", "lower(v) within 5%"), "D2 (constraint)", "PostgreSQL says"),
     (rule("t", "x", "reconcile", "SELECT 1"), "D2 (constraint)", "two queries"),

@@ -7,8 +7,9 @@ from dq_assets.model.wording import count_of
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Kind
 from dq_assets.rules import durations, values
-from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
-from dq_assets.rules.punctuality import Calendar, read_promise
+from dq_assets.rules.aggregates import aggregate_sql
+from dq_assets.rules.check import Evidence, Judgement, Pace, RuleType, TableCheck, Target
+from dq_assets.rules.punctuality import LocalCalendar, read_promise
 
 # A loader's clock may run a little ahead of ours.
 CLOCK_SKEW = "5 minutes"
@@ -18,12 +19,16 @@ BASE_SCORE, LATE_SCORE, VERY_LATE_SCORE = 50, 70, 90
 
 def build(target: Target) -> TableCheck:
     column = target.column()
-    promise, words = read_promise(target.rule.constraint, target.clock.timezone)
+    promise, words = read_promise(target.rule.constraint, target.clock.timezone, may_wait=True)
     target.refuse_threshold()
-    sql = _newest_sql(column, promise.calendar, target)
+    figures = _figures(column, promise.calendar, target)
+
+    def due_after(newest: date) -> datetime:
+        due_at, calendar = promise.due_after(newest), promise.calendar
+        return (due_at.astimezone(calendar.zone) + calendar.delay).astimezone(UTC) if calendar.delay else due_at
 
     def judge(evidence: Evidence) -> Judgement:
-        [(rows, ahead, instant, are_days, read_at)] = evidence.query(sql)
+        [(instant, rows, ahead, are_days, read_at)] = evidence.aggregate(figures)
         # In a long scan, this table is read well after the scan's clock was.
         now = max(target.clock.now, read_at).astimezone(UTC)
         ignored = f" Ignored {count_of(ahead, 'row')} dated in the future." if ahead else ""
@@ -32,7 +37,7 @@ def build(target: Target) -> TableCheck:
             return Judgement(True, message, rows, 0, VERY_LATE_SCORE, due_at=now)
         age = max(now - instant, timedelta())
         newest: date = instant.astimezone(target.clock.timezone).date() if are_days else instant
-        due_at = promise.due_after(newest)
+        due_at = due_after(newest)
         is_late, late_by = now >= due_at, now - due_at + timedelta.resolution
         old = count_of((promise.calendar.day_of(now) - newest).days, "day") if are_days else durations.describe(age)
         lateness = f" That is {durations.describe(late_by)} late." if is_late else ""
@@ -47,7 +52,8 @@ def build(target: Target) -> TableCheck:
             due_at=due_at,
         )
 
-    return TableCheck(f"the newest {column.name} must be {words}", judge, (sql,))
+    description = f"the newest {column.name} must be {words}"
+    return TableCheck(description, judge, (aggregate_sql(target, figures),), pace=Pace(figures[0], due_after))
 
 
 def _base_score(late_by: timedelta) -> int:
@@ -56,23 +62,24 @@ def _base_score(late_by: timedelta) -> int:
     return LATE_SCORE if late_by >= 2 * HOUR + timedelta(seconds=1) else BASE_SCORE
 
 
-def _newest_sql(column: Column, calendar: Calendar, target: Target) -> str:
+def _figures(column: Column, calendar: LocalCalendar, target: Target) -> list[str]:
     clock = target.clock
+    moment = values.as_instant(column, clock)
     is_day = f"length(btrim({column.text})) = 10" if column.kind is Kind.TEXT else str(column.kind is Kind.DATE)
     horizon = clock.now_sql if clock.is_pinned else f"now() + INTERVAL '{CLOCK_SKEW}'"
     tomorrow = datetime.combine(calendar.day_of(clock.now) + durations.DAY, datetime.min.time(), clock.timezone)
     is_past = (
-        f"CASE WHEN is_day THEN moment < {literal(tomorrow.isoformat())} OR moment <= {clock.now_sql} "
-        f"ELSE moment <= {horizon} END"
+        f"CASE WHEN {is_day} THEN {moment} < {literal(tomorrow.isoformat())} OR {moment} <= {clock.now_sql} "
+        f"ELSE {moment} <= {horizon} END"
     )
-    # Python has no date for -infinity, or for the years before the first.
-    return (
-        f"SELECT count(*), count(*) FILTER (WHERE NOT {is_past}), "
-        f"max(moment) FILTER (WHERE {is_past} AND moment > '0002-01-01'), "
-        f"bool_and(is_day) FILTER (WHERE moment IS NOT NULL), {clock.now_sql} "
-        f"FROM (SELECT {values.as_instant(column, clock)}, {is_day} FROM {target.filtered_table}) "
-        "AS dq_rows (moment, is_day)"
-    )
+    return [
+        # Python has no date for -infinity, or for the years before the first.
+        f"max({moment}) FILTER (WHERE {is_past} AND {moment} > '0002-01-01')",
+        "count(*)",
+        f"count(*) FILTER (WHERE NOT {is_past})",
+        f"bool_and({is_day}) FILTER (WHERE {moment} IS NOT NULL)",
+        clock.now_sql,
+    ]
 
 
 TYPE = RuleType("freshness", ("fresh", "recency", "timeliness", "stale"), build, Dimension.TIMELINESS)

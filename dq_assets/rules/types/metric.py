@@ -1,199 +1,178 @@
-"""Fails when a figure, for any group, deviates from the same day last week, or the group has vanished."""
+"""Fails when a figure, for any group, leaves its range or deviates from earlier days, or the group has vanished."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
+from typing import Any
 
-from dq_assets.model import SAMPLE_SIZE, Dimension, Memory, Sample, digest, respaced
+from dq_assets.model import Dimension, Memory, digest, respaced
 from dq_assets.model.errors import DqError
-from dq_assets.model.wording import count_of, percent, quoted
-from dq_assets.postgres.tables import Column, match_name
 from dq_assets.rules import periods, values
-from dq_assets.rules.cells import read_number, read_percentage
+from dq_assets.rules.aggregates import aggregate_sql
+from dq_assets.rules.calendars import split_calendar
 from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
-from dq_assets.rules.durations import DAY
-from dq_assets.rules.figures import amount, change
-from dq_assets.rules.periods import WEEK
+from dq_assets.rules.durations import DAY, WEEK
+from dq_assets.rules.forecast import fewest_days
+from dq_assets.rules.metric_totals import judge_totals
+from dq_assets.rules.metrics import BASE_SCORE, SYNTAX, Metric, Move, read_metric, worst_first
+from dq_assets.rules.monthly import MONTHLY_HISTORY_DAYS
 
-SYNTAX = re.compile(
-    r"(?P<figure>.+\))(?: (?:by|per) (?P<groups>.+?))?,?(?: within (?P<share>[0-9.,]+ ?%))?"
-    r"(?:,? ignoring (?:below|under) (?P<floor>\S+))?",
-    re.I,
-)
-OF_A_COLUMN = re.compile(r"(sum|avg|min|max|count) ?\( ?(distinct )?(.+?) ?\)", re.I)
-BASE_SCORE = 70
 GROUPS_KEPT_A_DAY = 200
-
-Group = tuple[str | None, ...]
-Figures = Mapping[date, Mapping[Group, Decimal]]
+UNGROUPED = digest(())
 
 
 @dataclass(frozen=True)
-class Move:
-    """One group's figure on a day, beside last week's."""
+class Figures:
+    by_day: Mapping[date, Mapping[str, Decimal | None]]
+    """Then by the digest of each group. A figure that is not finite is None."""
+    labels: Mapping[str, str]
 
-    day: date
-    group: Group
-    now: Decimal | None
-    before: Decimal
+    def of(self, group: str, day: date) -> Decimal | None:
+        return self.by_day.get(day, {}).get(group)
 
-    @property
-    def name(self) -> str:
-        return f"{self.day} {digest(self.group)}"
-
-    @property
-    def label(self) -> str:
-        return " / ".join("NULL" if part is None else part for part in self.group)
-
-    @property
-    def gap(self) -> Decimal:
-        return abs((self.now or 0) - self.before)
-
-    @property
-    def ratio(self) -> Decimal | None:
-        return (self.now or 0) / self.before if self.before else None
-
-    def words(self, *, with_figures: bool = True) -> str:
-        if self.now is None:
-            return "vanished" + (f", from {amount(self.before)}" if with_figures else "")
-        moved = change(float(self.now), float(self.before))
-        if with_figures:
-            return f"is {amount(self.now)} against {amount(self.before)} ({moved})"
-        return f"moved {moved}" if self.gap else "did not move"
-
-
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    sql: str
-    groups: tuple[Column, ...]
-    share: Decimal
-    floor: Decimal
-
-    def is_near(self, now: Decimal | None, before: Decimal | None) -> bool:
-        return now is not None and before is not None and abs(now - before) <= self.share * abs(before)
+    @cached_property
+    def by_group(self) -> dict[str, dict[date, Decimal]]:
+        series: dict[str, dict[date, Decimal]] = defaultdict(dict)
+        for day, figures in self.by_day.items():
+            for group, figure in figures.items():
+                if figure is not None:
+                    series[group][day] = figure
+        return series
 
 
 def build(target: Target) -> TableCheck:
-    column = target.column()
-    metric = _read_metric(target)
-    day_sql = values.as_day(column, target.clock)
+    day_sql = values.as_day(target.column(), target.clock) if target.rule.field_name else None
+    metric = read_metric(target)
+    calendar, today = metric.calendar, target.clock.today
+    keys = [each.comparable for each in metric.groups]
+    # Equal values can be written differently, as 1.0 and 1.00 are. A group needs the same label on every day.
+    selected = [
+        f"({metric.sql})::numeric",
+        *(f'min(({key})::text COLLATE "C") OVER (PARTITION BY {key})' for key in keys),
+    ]
+    queries = (aggregate_sql(target, selected, group_by=[day_sql] if day_sql else [], split_by=keys),)
 
-    def figures_sql(days: list[date]) -> str:
-        wanted = ", ".join(sorted({f"'{day - weeks * WEEK}'" for day in days for weeks in range(3)}))
-        # Equal values can be written differently, as 1.0 and 1.00 are. A group needs the same label on every day.
-        labels = "".join(
-            f', min(({each.comparable})::text COLLATE "C") OVER (PARTITION BY {each.comparable})'
-            for each in metric.groups
-        )
-        keys = "".join(f", {each.comparable}" for each in metric.groups)
-        return (
-            f"SELECT {day_sql}, ({metric.sql})::numeric{labels} FROM {target.filtered_table} "
-            f"AND {day_sql} IN ({wanted}) GROUP BY 1{keys}"
-        )
+    if day_sql is None:
+        periods.refuse_delay(calendar)
+
+        def judge_whole_table(evidence: Evidence) -> Judgement:
+            if not calendar.counts(today):
+                return periods.day_off(today, calendar, evidence.memory)
+            found = _figures([(today, *row) for row in evidence.aggregate(selected, split_by=keys)], [today], metric)
+            return judge_totals(found.by_day.get(today, {}), found.labels, evidence, metric, target)
+
+        return TableCheck(metric.description, judge_whole_table, queries)
 
     def judge(evidence: Evidence) -> Judgement:
-        days = periods.days_to_judge(evidence.memory, target.clock)
-        figures: dict[date, dict[Group, Decimal]] = defaultdict(dict)
-        for day, figure, *group in evidence.query(figures_sql(days)):
-            if figure is not None and figure.is_finite():
-                figures[day][tuple(group)] = figure
-        return _judge(days, figures, evidence.memory, metric, target)
+        days = periods.days_to_judge(evidence.memory, target.clock, calendar)
+        rows = evidence.aggregate(selected, f"{day_sql} {_days_wanted(evidence.days_to_read, metric)}", [day_sql], keys)
+        return _judge(days, _figures(rows, days, metric), evidence, metric, target)
 
-    by = f" by {', '.join(each.name for each in metric.groups)}" if metric.groups else ""
-    description = f"{metric.name}{by} must be within {percent(float(metric.share), 1)} of the same day last week"
-    return TableCheck(description, judge, (figures_sql([target.clock.today]),))
+    pace = periods.daily_pace(day_sql, target.clock, calendar)
+    return TableCheck(metric.description, judge, queries, calendar=calendar, pace=pace)
 
 
-def _read_metric(target: Target) -> Metric:
-    match = SYNTAX.fullmatch(respaced(target.rule.constraint))
-    if match is None or not match["share"]:
-        raise DqError("Write a figure and its margin, as in sum(cost) by brand, channel within 30% ignoring below 10.")
-    share = read_percentage(match["share"])
-    plain = OF_A_COLUMN.fullmatch(match["figure"])
-    function = plain[1].lower() if plain else ""
-    if plain and plain[3] == "*":
-        sql = f"{function}(*)"
-    elif plain and (re.fullmatch(r"\w+", plain[3]) or match_name(plain[3], target.table.by_name)):
-        column = target.table.column(plain[3])
-        try:
-            value = column.comparable if function == "count" else values.as_number(column)
-        except DqError as error:
-            raise DqError(str(error)) from None
-        sql = f"{function}({plain[2] or ''}{value})"
-    else:
-        sql = target.condition(match["figure"]).sql
-    return Metric(
-        name=match["figure"],
-        sql=sql,
-        groups=target.table.column_list(match["groups"]) if match["groups"] else (),
-        share=Decimal(share.numerator) / share.denominator,
-        floor=read_number(match["floor"], target.rule.decimal_comma) if match["floor"] else Decimal(0),
-    )
+def _days_wanted(days: Sequence[date], metric: Metric) -> str:
+    if metric.is_learned:
+        return f"BETWEEN '{days[0] - MONTHLY_HISTORY_DAYS * DAY}' AND '{days[-1]}'"
+    wanted = set(days)
+    for _ in range(2 if metric.margin else 0):
+        wanted |= set(map(metric.compared_with, wanted))
+    listed = ", ".join(f"'{day}'" for day in sorted(wanted))
+    return f"IN ({listed})"
 
 
-def _judge(days: list[date], figures: Figures, memory: Memory, metric: Metric, target: Target) -> Judgement:
+def _figures(rows: Sequence[tuple[Any, ...]], days: Sequence[date], metric: Metric) -> Figures:
+    by_day: dict[date, dict[str, Decimal | None]] = defaultdict(dict)
+    if metric.range and metric.is_zero_without_rows and not metric.groups:
+        by_day.update({day: {UNGROUPED: Decimal(0)} for day in days})
+    names = {group: digest(group) for group in {row[2:] for row in rows}}
+    for row in rows:
+        day, figure = row[:2]
+        if figure is not None and metric.calendar.counts(day):
+            by_day[day][names[row[2:]]] = figure if figure.is_finite() else None
+    labels = {name: " / ".join("NULL" if part is None else part for part in group) for group, name in names.items()}
+    return Figures(by_day, labels)
+
+
+def _judge(days: list[date], figures: Figures, evidence: Evidence, metric: Metric, target: Target) -> Judgement:
+    memory = evidence.memory
     failing: dict[str, str] = {}
     off: dict[date, list[Move]] = {}
-    compared = {day: list(_moves(day, figures, metric)) for day in days}
+    compared = {day: list(_moves(day, figures, metric, evidence.group_count)) for day in days}
     for day, moves in compared.items():
-        odd = [move for move in moves if not _is_explained(move, figures, memory, metric)]
+        odd = [move for move in moves if not _is_explained(move, figures, memory, failing, metric)]
         if day.isoformat() not in memory.accepted and target.rule.tolerance.is_exceeded(len(odd), len(moves)):
-            off[day] = sorted(odd, key=lambda move: (-move.gap, move.label))
+            off[day] = worst_first(odd)
             failing[day.isoformat()] = ""
-            failing |= {move.name: str(move.ratio) for move in off[day][:GROUPS_KEPT_A_DAY] if move.before}
-    kept = Memory(failing=failing, accepted=periods.recent(memory.accepted, target.clock), last_day=days[-1])
+            for move in off[day][:GROUPS_KEPT_A_DAY]:
+                if move.band.usual:
+                    failing[move.name] = str((move.now or 0) / move.band.usual)
+    kept = Memory({}, failing, periods.recent(memory.accepted, target.clock, metric.calendar), last_day=days[-1])
 
     day = max(off, default=days[-1])
-    checked, margin = sum(map(len, compared.values())), percent(float(metric.share), 1)
+    checked = sum(map(len, compared.values()))
     if not compared[day]:
-        message = f"Too little history to judge: {day - WEEK} has no {metric.name} to compare {day} with."
-        return Judgement(False, message, checked, 0, BASE_SCORE, memory=kept, is_judged=False)
-    lead = off[day][0] if off else max(compared[day], key=lambda move: move.gap)
-    shares = target.rule.share_values
-    found = lead.words(with_figures=shares)
-    if metric.groups:
-        found = (
-            f"is off in {len(off.get(day, ())):,} of {count_of(len(compared[day]), 'group')}. "
-            f"The one that moved most{f', {quoted(lead.label)},' if shares else ''} {found}"
-        )
-    message = f"{metric.name} on {day} {found}; expected within {margin} of {day - WEEK}."
+        return Judgement(False, _why_unjudged(day, metric), checked, 0, BASE_SCORE, memory=kept, is_judged=False)
+    message = metric.message(
+        compared[day], off.get(day, []), metric.compared_with(day), shares_values=target.rule.share_values
+    )
     if day.isoformat() in memory.accepted:
         message += " That was accepted."
     moves = [move for each in sorted(off, reverse=True) for move in off[each]]
-    samples = tuple(
-        Sample(None, f"{move.day} {move.label or metric.name} {move.words()}") for move in moves[:SAMPLE_SIZE]
-    )
     message += periods.more_days(max(len(off) - 1, 0))
-    return Judgement(bool(off), message, checked, len(moves), BASE_SCORE, samples, memory=kept)
+    return Judgement(bool(off), message, checked, len(moves), BASE_SCORE, metric.samples(moves), memory=kept)
 
 
-def _moves(day: date, figures: Figures, metric: Metric) -> Iterator[Move]:
-    for group, before in figures[day - WEEK].items():
-        now = figures[day].get(group)
-        if max(abs(before), abs(now or Decimal(0))) >= metric.floor:
-            yield Move(day, group, now, before)
+def _why_unjudged(day: date, metric: Metric) -> str:
+    if metric.range:
+        return f"No row gives a {metric.name} to judge on {day}."
+    if metric.margin:
+        return f"Too little history to judge: {metric.compared_with(day)} has no {metric.name} to compare {day} with."
+    needed = f"{fewest_days(metric.calendar)} earlier days with a figure, and one on most days like it"
+    return f"Too little history to judge {metric.name} on {day}: it takes {needed}."
 
 
-def _is_explained(move: Move, figures: Figures, memory: Memory, metric: Metric) -> bool:
-    """Whether a move is within the margin, undoes last week's fault, or continues a change that was accepted."""
-    if metric.is_near(move.now, move.before):
+def _moves(day: date, figures: Figures, metric: Metric, outer_groups: int) -> Iterator[Move]:
+    groups = figures.by_day.get(day, {}) if metric.range else figures.by_group
+    for group in groups:
+        now = figures.of(group, day)
+        if metric.is_learned:
+            is_absent = group not in figures.by_day.get(day, {})
+            band = metric.learn(figures.by_group[group], day, len(groups) * outer_groups, is_absent=is_absent)
+        else:
+            band = metric.range or metric.around(figures.of(group, metric.compared_with(day)))
+        if band and metric.is_above_floor(move := Move(day, group, figures.labels.get(group, ""), now, band)):
+            yield move
+
+
+def _is_explained(move: Move, figures: Figures, memory: Memory, failing: Mapping[str, str], metric: Metric) -> bool:
+    """Whether a move passes, undoes the fault of the day that it is compared with, or continues an accepted change."""
+    if move.band.admits(move.now):
         return True
-    last_week = (move.day - WEEK).isoformat()
-    was_off = last_week in memory.failing or last_week in memory.accepted
-    if was_off and metric.is_near(move.now, figures[move.day - 2 * WEEK].get(move.group)):
-        return True
-    group = digest(move.group)
-    earlier = (memory.accepted.get(f"{move.day - back * DAY} {group}") for back in range(1, 7))
-    return bool(figures[move.day]) and any(metric.is_near(move.ratio, Decimal(ratio)) for ratio in earlier if ratio)
+    then = metric.compared_with(move.day)
+    if any(then.isoformat() in findings for findings in (failing, memory.failing, memory.accepted)):
+        before_that = metric.around(figures.of(move.group, metric.compared_with(then)))
+        if before_that and before_that.admits(move.now):
+            return True
+    if metric.range or (metric.margin and metric.lag == DAY) or not figures.by_day.get(move.day):
+        return False
+    # What is learned takes seven days with a figure to follow a change, and these may have a weekend among them.
+    lasts = WEEK.days + (3 if metric.is_learned else 0)
+    earlier = (memory.accepted.get(f"{move.day - back * DAY} {move.group}") for back in range(1, lasts))
+    return any(metric.scaled(move.band, Decimal(ratio)).admits(move.now or Decimal(0)) for ratio in earlier if ratio)
 
 
 def _variant(constraint: str) -> str:
     """Identifies the incident by the figure and its grouping, so that editing only the margin keeps it."""
-    match = SYNTAX.fullmatch(respaced(constraint))
+    text = respaced(constraint)
+    with suppress(DqError):
+        text, _ = split_calendar(text)
+    match = SYNTAX.fullmatch(text)
     return " by ".join(filter(None, (match["figure"], match["groups"]))) if match else respaced(constraint)
 
 

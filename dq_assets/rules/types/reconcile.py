@@ -4,17 +4,21 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from zoneinfo import ZoneInfo
 
 from dq_assets.model import SAMPLE_SIZE, Dimension, Memory, Sample, Tolerance, digest
-from dq_assets.model.errors import DqError
+from dq_assets.model.errors import CellError, DqError
 from dq_assets.model.wording import count_of, percent
 from dq_assets.postgres.guard import split_queries
+from dq_assets.rules.cells import find_moment
 from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
 from dq_assets.rules.closed_periods import Key, current_period_start, period_starts
+from dq_assets.rules.durations import DAY, describe
 from dq_assets.rules.figures import amount
+from dq_assets.rules.types.sql import without_time_limit
 
 BASE_SCORE = 70
 MOST_KEYS = 20_000
@@ -24,12 +28,51 @@ ROUNDING = Decimal("1e-12")
 # Floats that should cancel out leave a tiny figure with many digits: 0.1 + 0.2 - 0.3 is 5.551115123125783e-17.
 LARGEST_RESIDUE, FEWEST_RESIDUE_DIGITS = Decimal("1e-9"), 13
 DIFFERENT, ONE_SIDED, RESTATED = "beyond the threshold", "on one side only", "changed after the period closed"
+EPOCH, MICROSECOND, SECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta.resolution, timedelta(seconds=1)
+MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T.*)?")
 
 
 @dataclass(frozen=True)
 class Side:
     key_names: list[str]
-    figures: dict[Key, Decimal]
+    figures: dict[Key, Decimal | date]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What the figures are. Dates and times are compared as whole microseconds since 1970."""
+
+    tolerance: Tolerance
+    unit: timedelta | None
+    """A day for dates, a second for times, and None for numbers."""
+    zone: ZoneInfo
+
+    def number(self, figure: Decimal | date | None) -> Decimal | None:
+        if not isinstance(figure, date):
+            return figure
+        moment = figure if isinstance(figure, datetime) else datetime.combine(figure, datetime.min.time())
+        # In UTC, every day between two dates is equally long.
+        zone = UTC if self.unit == DAY else moment.tzinfo or self.zone
+        return Decimal((moment.replace(tzinfo=zone) - EPOCH) // MICROSECOND)
+
+    def words(self, pair: "Pair") -> str:
+        return f"report {self._figure_words(pair.report)}, benchmark {self._figure_words(pair.benchmark)}"
+
+    def gap_words(self, gap: Fraction) -> str:
+        if self.unit is None:
+            return _in_full(gap)
+        seconds = gap / (SECOND // MICROSECOND)
+        is_round = 0 < seconds < timedelta.max.days and seconds % 3600 == 0
+        return describe(int(seconds) * SECOND) if is_round else f"{_in_full(seconds)} s"
+
+    def _figure_words(self, figure: Decimal | None) -> str:
+        if figure is None or self.unit is None:
+            return "nothing" if figure is None else amount(figure)
+        try:
+            moment = EPOCH + int(figure) * MICROSECOND
+            return str(moment.date() if self.unit == DAY else moment.astimezone(self.zone))
+        except OverflowError:
+            return "a time at the end of the calendar"
 
 
 @dataclass(frozen=True)
@@ -45,11 +88,6 @@ class Pair:
 
     def __str__(self) -> str:
         return f"{self.report} {self.benchmark}"
-
-    @property
-    def words(self) -> str:
-        report, benchmark = ("nothing" if each is None else amount(each) for each in (self.report, self.benchmark))
-        return f"report {report}, benchmark {benchmark}"
 
     @property
     def gap(self) -> Decimal:
@@ -75,7 +113,10 @@ class Finding:
 
 def build(target: Target) -> TableCheck:
     target.label()
-    typed = split_queries(target.rule.constraint)
+    both, seconds = without_time_limit(target.rule.constraint)
+    if seconds and target.rule.tolerance.amount:
+        raise CellError("threshold", "The constraint already says how far the times may differ. Leave this blank.")
+    typed = split_queries(both)
     if len(typed) != 2:
         raise DqError("Write two queries, the report's and then the benchmark's, as in SELECT … vs SELECT ….")
     queries = target.selects(*typed)
@@ -86,9 +127,30 @@ def build(target: Target) -> TableCheck:
         )
         if report.figures and benchmark.figures and len(report.key_names) != len(benchmark.key_names):
             raise DqError("The two queries must have the same number of columns: the key, then one figure.")
-        return _judge(report, benchmark, evidence.memory, target)
+        return _judge(report, benchmark, _scale(report, benchmark, seconds, target), evidence.memory, target)
 
-    return TableCheck(f"{target.field_name or 'the report'} must agree with its benchmark", judge, queries)
+    return TableCheck(
+        f"{target.field_name or 'the report'} must agree with its benchmark",
+        judge,
+        queries,
+        why_no_groups="A reconcile rule already judges each key: select the column in both queries, before the figure.",
+    )
+
+
+def _scale(report: Side, benchmark: Side, seconds: float | None, target: Target) -> Scale:
+    kinds = {type(figure) for side in (report, benchmark) for figure in side.figures.values()}
+    tolerance, zone = target.rule.tolerance, target.clock.timezone
+    if kinds <= {Decimal}:
+        if kinds and seconds:
+            raise DqError("A gap such as within 5m is for times, and these figures are numbers. Use the threshold.")
+        return Scale(tolerance, None, zone)
+    if Decimal in kinds:
+        raise DqError("The two queries must both end in a number, or both in a date or time.")
+    if tolerance.is_share:
+        raise CellError("threshold", "A time has no share. Write days for dates, or seconds for times.")
+    unit = SECOND if datetime in kinds else DAY
+    allowed = Fraction(seconds * SECOND // MICROSECOND) if seconds else tolerance.amount * (unit // MICROSECOND)
+    return Scale(Tolerance(allowed), unit, zone)
 
 
 def _side(name: str, sql: str, evidence: Evidence) -> Side:
@@ -96,7 +158,8 @@ def _side(name: str, sql: str, evidence: Evidence) -> Side:
     rows = evidence.query(f"SELECT row_to_json(dq_side.*)::text FROM ({sql}) AS dq_side LIMIT {MOST_KEYS + 1}")
     if len(rows) > MOST_KEYS:
         raise DqError(f"The {name} has more than {MOST_KEYS:,} keys. Group it further, or compare in a sql rule.")
-    names, figures, seen = [], {}, set()
+    figures: dict[Key, Decimal | date] = {}
+    names, seen = [], set()
     for (text,) in rows:
         *cells, (_, figure) = json.loads(text, object_pairs_hook=list, parse_float=Decimal, parse_int=Decimal) or [
             ("", "")
@@ -107,8 +170,13 @@ def _side(name: str, sql: str, evidence: Evidence) -> Side:
         seen.add(key)
         if isinstance(figure, Decimal):
             figures[key] = figure
+        elif isinstance(figure, str) and MOMENT.fullmatch(figure) and (moment := find_moment(figure)):
+            figures[key] = moment
         elif figure is not None:
-            raise DqError(f"The last column of the {name} must be a finite number. Cast money or text with ::numeric.")
+            raise DqError(
+                f"The last column of the {name} must be a finite number, date or time. "
+                "Cast money or text with ::numeric."
+            )
     return Side(names, figures)
 
 
@@ -118,7 +186,7 @@ def _key_part(value: object) -> str | None:
     return None if value is None else MIDNIGHT.sub("", str(value))
 
 
-def _judge(report: Side, benchmark: Side, memory: Memory, target: Target) -> Judgement:
+def _judge(report: Side, benchmark: Side, scale: Scale, memory: Memory, target: Target) -> Judgement:
     keys = list(report.figures | benchmark.figures)
     starts = period_starts(keys, report.key_names if report.figures else benchmark.key_names)
     open_from = current_period_start(starts.values(), target.clock.today)
@@ -130,16 +198,16 @@ def _judge(report: Side, benchmark: Side, memory: Memory, target: Target) -> Jud
     accepted, findings = {}, {}
     for name in [*named, *(name for name in baseline if name not in named)]:
         key = named.get(name)
-        pair = Pair(None, None) if key is None else Pair(report.figures.get(key), benchmark.figures.get(key))
+        pair = Pair(*(None if key is None else scale.number(side.figures.get(key)) for side in (report, benchmark)))
         closed_as = Pair.read(baseline[name]) if name in baseline else pair
-        problem = pair.problem(target.rule.tolerance) or (None if pair.is_like(closed_as) else RESTATED)
+        problem = pair.problem(scale.tolerance) or (None if pair.is_like(closed_as) else RESTATED)
         if problem and name in memory.accepted and pair.is_like(Pair.read(memory.accepted[name])):
             accepted[name], problem = str(pair), None
         if problem:
             label = name.split()[0] if key is None else " / ".join(map(str, key)) or "total"
-            was = f"; was {closed_as.words}" if problem == RESTATED else ""
-            findings[name] = Finding(problem, pair, f"{label}: {pair.words}{was}")
-        elif key in starts and starts[key] < open_from and not pair.problem(target.rule.tolerance):
+            was = f"; was {scale.words(closed_as)}" if problem == RESTATED else ""
+            findings[name] = Finding(problem, pair, f"{label}: {scale.words(pair)}{was}")
+        elif key in starts and starts[key] < open_from and not pair.problem(scale.tolerance):
             baseline[name] = str(pair)
         else:
             baseline.pop(name, None)
@@ -148,13 +216,13 @@ def _judge(report: Side, benchmark: Side, memory: Memory, target: Target) -> Jud
     worst_first = sorted(findings.values(), key=lambda finding: (-finding.pair.gap, finding.words))
     checked = len(named.keys() | findings.keys())
     samples = tuple(Sample(None, finding.words) for finding in worst_first[:SAMPLE_SIZE])
-    message = _message(worst_first, checked, target) + (f" {len(accepted):,} accepted." if accepted else "")
+    message = _message(worst_first, checked, scale, target) + (f" {len(accepted):,} accepted." if accepted else "")
     return Judgement(bool(findings), message, checked, len(findings), BASE_SCORE, samples, memory=kept)
 
 
-def _message(findings: list[Finding], checked: int, target: Target) -> str:
-    tolerance = target.rule.tolerance
-    allowed = percent(float(tolerance.amount), 1) if tolerance.is_share else _in_full(tolerance.amount)
+def _message(findings: list[Finding], checked: int, scale: Scale, target: Target) -> str:
+    tolerance = scale.tolerance
+    allowed = percent(float(tolerance.amount), 1) if tolerance.is_share else scale.gap_words(tolerance.amount)
     if not findings:
         return f"The report agrees with its benchmark on {count_of(checked, 'key')}, to within {allowed}."
     tally = ", ".join(f"{count:,} {problem}" for problem, count in Counter(each.problem for each in findings).items())
@@ -164,7 +232,9 @@ def _message(findings: list[Finding], checked: int, target: Target) -> str:
         for each in findings
         if each.problem == DIFFERENT and each.pair.benchmark
     ]
-    if gaps:
+    if scale.unit and (apart := [each.pair.gap for each in findings if each.problem == DIFFERENT]):
+        message += f" The widest gap is {scale.gap_words(Fraction(max(apart)))}; expected at most {allowed}."
+    elif gaps:
         message += f" The widest gap is {percent(float(max(gaps)), 1)} of the benchmark; expected at most {allowed}."
     return message + (f" {findings[0].words}." if target.rule.share_values else "")
 

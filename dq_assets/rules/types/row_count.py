@@ -14,7 +14,7 @@ def build(target: Target) -> TableCheck:
     expected = ranges.describe(bounds)
 
     def judge(evidence: Evidence) -> Judgement:
-        rows = evidence.query(f"SELECT count(*) FROM {target.filtered_table}")[0][0] if target.filter else evidence.rows
+        rows = evidence.aggregate(["count(*)"])[0][0] if target.filter else evidence.rows
         off_by = sum(
             abs(rows - limit) + ("=" not in bound.operator)
             for bound, limit in zip(bounds, limits, strict=True)

@@ -18,7 +18,7 @@ BASE_SCORE = 70
 
 def build(target: Target) -> TableCheck:
     target.label()
-    typed, seconds = _without_time_limit(target.rule.constraint)
+    typed, seconds = without_time_limit(target.rule.constraint)
     [select] = target.selects(typed)
     sql = count_and_first_sql(f"({select})", f"left(ROW(dq_found.*)::text, {LONGEST_SAMPLE})", SAMPLE_SIZE)
     tolerance = target.rule.tolerance
@@ -46,10 +46,15 @@ def build(target: Target) -> TableCheck:
             samples=tuple(Sample(None, text) for text in first),
         )
 
-    return TableCheck(f"{shorten(one_line(typed), 1000)} must return {expected}", judge, (select,))
+    return TableCheck(
+        f"{shorten(one_line(typed), 1000)} must return {expected}",
+        judge,
+        (select,),
+        why_no_groups="A sql rule is grouped in its own query, with GROUP BY and HAVING.",
+    )
 
 
-def _without_time_limit(typed: str) -> tuple[str, float | None]:
+def without_time_limit(typed: str) -> tuple[str, float | None]:
     match = TIME_LIMIT.search(typed)
     if match is None:
         return typed, None

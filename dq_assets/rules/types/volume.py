@@ -5,24 +5,22 @@ import re
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, replace
 from datetime import date, timedelta
-from fractions import Fraction
+from decimal import Decimal
 
 from dq_assets.model import Dimension, Memory, Rule, Tolerance
 from dq_assets.model.errors import DqError
-from dq_assets.model.wording import count_of, one_line, percent, quoted
+from dq_assets.model.wording import count_of, one_line, quoted
 from dq_assets.rules import periods, values
-from dq_assets.rules.cells import read_percentage
+from dq_assets.rules.aggregates import aggregate_sql
+from dq_assets.rules.calendars import Calendar, split_calendar
 from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
-from dq_assets.rules.durations import DAY
+from dq_assets.rules.durations import DAY, WEEK
 from dq_assets.rules.figures import change
-from dq_assets.rules.forecast import FEWEST_DAYS, HISTORY_DAYS, Expectation, forecast
-from dq_assets.rules.periods import WEEK
+from dq_assets.rules.forecast import FEWEST_DAYS, HISTORY_DAYS, Expectation, fewest_days, forecast
+from dq_assets.rules.margins import COMPARED_WITH, Margin, day_compared_with, find_margin, lag_words
+from dq_assets.rules.monthly import MONTHLY_HISTORY_DAYS
 
-SYNTAX = re.compile(
-    r"(?:within |± ?|\+/?- ?)?([0-9.,]+ ?%)"
-    r"(?: (?:vs\.?|versus|of|from) (?:the )?(?:(?:same day )?(last week)|yesterday|day before|previous day))?",
-    re.I,
-)
+SYNTAX = re.compile(rf"(?:within )?(?P<margin>.+%){COMPARED_WITH}", re.I)
 BASE_SCORE, HALVED_OR_DOUBLED_SCORE = 70, 90
 # Long enough to carry an accepted change of level over a weekend with no rows.
 ACCEPTED_LEVEL_LASTS = timedelta(days=3)
@@ -34,26 +32,36 @@ Counts = Mapping[date, int]
 class Method:
     """What a day is compared with."""
 
-    share: Fraction | None
+    margin: Margin | None
     """The change that is allowed. None when it is learned from history."""
+    calendar: Calendar
     lag: timedelta = DAY
+    groups: int = 1
 
     @property
     def words(self) -> str:
-        if self.share is None:
-            return "close to what is usual for that weekday"
-        then = "the same day last week" if self.lag == WEEK else "the day before"
-        return f"within {percent(float(self.share), 1)} of {then}"
+        if self.margin is None:
+            return "close to what is usual for that day"
+        return f"{self.margin.words} {lag_words(self.lag, self.calendar)}"
+
+    @property
+    def history_days(self) -> int:
+        return HISTORY_DAYS if self.margin else MONTHLY_HISTORY_DAYS
+
+    def compared_with(self, day: date) -> date:
+        return day_compared_with(day, self.lag, self.calendar)
 
     def expect(self, counts: Counts, day: date) -> Expectation | None:
-        if self.share is None:
-            return forecast(counts, day)
-        then = max((each for each in counts if each <= day - self.lag), default=None)
+        if self.margin is None:
+            return forecast(counts, day, self.calendar, self.groups)
+        latest = self.compared_with(day)
+        then = latest if latest in counts else max((each for each in counts if each < latest), default=None)
         if then is None:
             return None
         # An empty day after an empty day is compared with last week, or the second day of an outage would pass.
         rows = counts[then] if counts[then] or counts.get(day) else counts.get(day - WEEK, 0)
-        return Expectation(rows, float(rows * (1 - self.share)), float(rows * (1 + self.share)))
+        low, high = self.margin.around(Decimal(rows))
+        return Expectation(rows, max(float(low), 0), float(high))
 
 
 @dataclass(frozen=True)
@@ -76,50 +84,63 @@ class Day:
 
 def build(target: Target) -> TableCheck:
     method = _method(target.rule)
+    calendar, expected = method.calendar, f"{method.words}{method.calendar.words}"
     if not target.rule.field_name:
-        total_sql = f"SELECT count(*) FROM {target.filtered_table}"
-        return TableCheck(
-            f"the number of rows must be {method.words}",
-            lambda evidence: _judge_total(evidence.query(total_sql)[0][0], evidence.memory, method, target),
-            (total_sql,),
-        )
+        periods.refuse_delay(calendar)
+
+        def judge_total(evidence: Evidence) -> Judgement:
+            if not calendar.counts(target.clock.today):
+                return periods.day_off(target.clock.today, calendar, evidence.memory)
+            [(rows,)] = evidence.aggregate(["count(*)"])
+            return _judge_total(rows, evidence.memory, replace(method, groups=evidence.group_count), target)
+
+        return TableCheck(f"the number of rows must be {expected}", judge_total, (aggregate_sql(target, ["count(*)"]),))
     column = target.column()
     day_sql = values.as_day(column, target.clock)
 
     def judge(evidence: Evidence) -> Judgement:
-        days = periods.days_to_judge(evidence.memory, target.clock)
-        return _judge_days(days, _daily_counts(day_sql, days, evidence, target), evidence.memory, method, target)
+        days = periods.days_to_judge(evidence.memory, target.clock, calendar)
+        counts = _daily_counts(day_sql, evidence, method)
+        return _judge_days(days, counts, evidence.memory, replace(method, groups=evidence.group_count), target)
 
-    return TableCheck(f"the rows of a day, by {column.name}, must be {method.words}", judge)
+    return TableCheck(
+        f"the rows of a day, by {column.name}, must be {expected}",
+        judge,
+        calendar=calendar,
+        pace=periods.daily_pace(day_sql, target.clock, calendar),
+    )
 
 
 def _method(rule: Rule) -> Method:
-    text = one_line(rule.constraint)
-    if not text:
+    text, calendar = split_calendar(one_line(rule.constraint))
+    if not text and rule.tolerance.is_share:
         # In a sheet with no constraint column, the `20%` is in the threshold column.
-        return Method(rule.tolerance.amount if rule.tolerance.is_share else None)
-    if text.lower() in ("learned", "learn", "auto"):
-        return Method(None)
-    if match := SYNTAX.fullmatch(text):
-        return Method(read_percentage(match[1]), WEEK if match[2] else DAY)
+        share = Decimal(rule.tolerance.amount.numerator) / rule.tolerance.amount.denominator
+        return Method(Margin(share, share), calendar)
+    if text.lower() in ("", "learned", "learn", "auto"):
+        return Method(None, calendar)
+    if (match := SYNTAX.fullmatch(text)) and (margin := find_margin(match["margin"], rule.decimal_comma)):
+        return Method(margin, calendar, WEEK if match["week"] else DAY)
     raise DqError(
-        f"{quoted(text)} is not a change in volume. Write 20% or 20% vs last week, or leave it blank to learn."
+        f"{quoted(text)} is not a change in volume. Write 20%, -10% +50% or 20% vs last week, or leave it blank to "
+        "learn. Then add on weekdays, except US holidays or after 2d if wanted."
     )
 
 
-def _daily_counts(day_sql: str, days: list[date], evidence: Evidence, target: Target) -> Counts:
-    """Counts the rows of each day, empty days included, back to the table's first day or the history's limit."""
-    start = days[0] - (HISTORY_DAYS + 1) * DAY
-    found = dict(
-        evidence.query(
-            f"SELECT greatest(day, DATE '{start}'), count(*) FROM (SELECT {day_sql} FROM {target.filtered_table}) "
-            f"AS dq_days (day) WHERE day <= DATE '{days[-1]}' GROUP BY 1"
-        )
-    )
+def _daily_counts(day_sql: str, evidence: Evidence, method: Method) -> Counts:
+    """The rows of each day that counts, empty days included, back to the table's first day or the history's limit."""
+    oldest, last = evidence.days_to_read[0], evidence.days_to_read[-1]
+    start = oldest - (method.history_days + 1) * DAY
+    found = dict(evidence.aggregate(["count(*)"], f"{day_sql} <= '{last}'", [f"greatest({day_sql}, DATE '{start}')"]))
     has_older_rows = found.pop(start, None) is not None
     # One stray old date must not turn the time before a young table began into an outage.
-    first = min(found, default=start + DAY if has_older_rows else days[-1] + DAY)
-    return {day: found.get(day, 0) for day in (first + ahead * DAY for ahead in range((days[-1] - first).days + 1))}
+    recent_start = oldest - HISTORY_DAYS * DAY
+    first = min((day for day in found if day >= recent_start), default=None)
+    if first is None:
+        first = recent_start if has_older_rows or found else last + DAY
+    span = (first + ahead * DAY for ahead in range((last - first).days + 1))
+    counts = found | {day: 0 for day in span if day not in found}
+    return {day: rows for day, rows in counts.items() if method.calendar.counts(day)}
 
 
 def _judge_days(days: list[date], counts: Counts, memory: Memory, method: Method, target: Target) -> Judgement:
@@ -134,25 +155,26 @@ def _judge_days(days: list[date], counts: Counts, memory: Memory, method: Method
             continue
         judged.append(each := Day(day, rows, expected))
         # What the day was compared with may itself have been off, or have been mended since.
-        compared_with = (failing | accepted).get((day - method.lag).isoformat()) if method.share is not None else None
+        compared_with = (failing | accepted).get(method.compared_with(day).isoformat()) if method.margin else None
         excuses = [now_expected, _read(compared_with) if compared_with else None]
         if name in accepted or not each.is_off(target.rule.tolerance):
             continue
         if rows and any(excuse and excuse.admits(rows) for excuse in excuses):
             continue
-        if _keeps_accepted_level(each, counts, accepted):
+        if _keeps_accepted_level(each, counts, accepted, method.calendar):
             accepted[name] = _write(expected)
         else:
             failing[name] = _write(expected)
             off.append(each)
 
-    kept = Memory(failing=failing, accepted=periods.recent(accepted, target.clock), last_day=days[-1])
+    kept = Memory(failing=failing, accepted=periods.recent(accepted, target.clock, method.calendar), last_day=days[-1])
     if off:
         worst = max(reversed(off), key=lambda each: each.is_halved_or_doubled)
         judgement = _judgement(worst, True, method, kept, periods.more_days(len(off) - 1))
         return replace(judgement, affected_row_count=sum(each.off_by for each in off))
     # After two weeks with no rows, no rows is what the history expects. It is still a failure.
-    is_silent = all(counts.get(days[-1] - back * DAY) == 0 for back in range(FEWEST_DAYS))
+    latest = filter(method.calendar.counts, (days[-1] - back * DAY for back in range(FEWEST_DAYS)))
+    is_silent = all(counts.get(day) == 0 for day in latest)
     if is_silent and days[-1].isoformat() not in accepted:
         message = f"No rows in the {FEWEST_DAYS} days up to {days[-1]}; expected some."
         owed = replace(kept, failing={days[-1].isoformat(): _write(Expectation(1, 1, math.inf))})
@@ -164,9 +186,10 @@ def _judge_days(days: list[date], counts: Counts, memory: Memory, method: Method
     return replace(judgement, checked_row_count=sum(each.rows for each in judged))
 
 
-def _keeps_accepted_level(each: Day, counts: Counts, accepted: Mapping[str, str]) -> bool:
+def _keeps_accepted_level(each: Day, counts: Counts, accepted: Mapping[str, str], calendar: Calendar) -> bool:
     """Whether the day continues a level that was accepted a few days ago. A day with no rows never does."""
-    earlier = [day for day in periods.days_in(accepted) if each.day - ACCEPTED_LEVEL_LASTS <= day < each.day]
+    since = min(each.day - ACCEPTED_LEVEL_LASTS, calendar.before(each.day))
+    earlier = [day for day in periods.days_in(accepted) if since <= day < each.day]
     if not earlier or not each.rows:
         return False
     expected_then = _read(accepted[max(earlier).isoformat()]).rows
@@ -194,7 +217,7 @@ def _judge_total(rows: int, memory: Memory, method: Method, target: Target) -> J
         failing = {"total": str(rows), "factor": str(factor), "expected": _write(expected)}
     else:
         totals[today] = rows
-    baseline = {day.isoformat(): str(totals[day]) for day in sorted(totals)[-HISTORY_DAYS - 1 :]}
+    baseline = {day.isoformat(): str(totals[day]) for day in sorted(totals)[-method.history_days - 1 :]}
     kept = Memory(baseline, failing, last_day=today)
     if each is None:
         judgement = _too_early(method, sum(day < today for day in totals), kept)
@@ -205,7 +228,7 @@ def _judge_total(rows: int, memory: Memory, method: Method, target: Target) -> J
 def _judgement(each: Day, is_failure: bool, method: Method, kept: Memory, note: str = "") -> Judgement:
     usual = round(each.expected.rows)
     expected = f"{usual:,}, {method.words}"
-    if method.share is None:
+    if method.margin is None:
         expected = f"about {usual:,} ({each.expected.low:,.0f} to {each.expected.high:,.0f}) on a {each.day:%A}"
     return Judgement(
         is_failure,
@@ -219,7 +242,7 @@ def _judgement(each: Day, is_failure: bool, method: Method, kept: Memory, note: 
 
 
 def _too_early(method: Method, days: int, kept: Memory) -> Judgement:
-    needed = f"{FEWEST_DAYS} with rows in two different weeks" if method.share is None else method.lag.days
+    needed = method.lag.days if method.margin else f"{fewest_days(method.calendar)} with rows in two different weeks"
     message = f"Too little history to judge: {count_of(days, 'earlier day')}, and it takes {needed}."
     return Judgement(False, message, 0, 0, BASE_SCORE, memory=kept, is_judged=False)
 
