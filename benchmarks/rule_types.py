@@ -10,6 +10,7 @@ from benchmarks.compare import Contest
 from benchmarks.workloads import HERE, WORKLOADS
 from dq_assets.demo.postgres import private_postgres
 from dq_assets.model import Ruleset, SourceList
+from dq_assets.model.wording import shorten
 from dq_assets.rules.check import Clock
 from dq_assets.scan.run import scan
 from dq_assets.services.inputs import load_rules
@@ -23,13 +24,14 @@ def main() -> None:
         Contest("shop", replace(WORKLOADS["shop"], orders=1_000_000), server, Path(folder))
         settings = load_settings(database_url=server.url("shop"), rules=str(HERE / "other_rules.csv"), home=folder)
         clock = Clock(LAST_DAY_OF_ORDERS, settings.timezone, is_pinned=True)
-        print("| Type | Field | Rows | Seconds |\n|---|---|--:|--:|")
+        print("| Type | Field | Constraint | By | Rows | Seconds |\n|---|---|---|---|--:|--:|")
         for rule in load_rules(settings).rules:
             scans = [scan(Ruleset((rule,)), SourceList(), settings, clock) for _ in range(3)]
             if not scans[0].is_complete:
                 sys.exit(scans[0].measurements[0].message)
             table = sorted((each.tables[0] for each in scans), key=lambda each: each.seconds)[1]
-            print(f"| `{rule.rule_type}` | {rule.field_name} | {table.row_count:,} | {table.seconds:.2f} |", flush=True)
+            cells = " | ".join((rule.field_name, shorten(rule.constraint, 40).replace("|", r"\|"), rule.by))
+            print(f"| `{rule.rule_type}` | {cells} | {table.row_count:,} | {table.seconds:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -137,6 +137,8 @@ class TableCheck:
     calendar: Calendar | None = None
     """Set by a rule that judges days."""
     pace: Pace | None = None
+    rows_sql: str = ""
+    """Replaces `Target.filtered_table`, for a rule whose aggregates and groups are of other rows than the table's."""
     why_no_groups: str = ""
     """A sentence that says why the rule takes no `by`."""
 

@@ -41,7 +41,7 @@ class Margin:
             for side in (self.fall, self.rise)
         )
         if fall is None or rise is None:
-            return f"at most {fall} below" if fall else f"at most {rise} above"
+            return f"at most {fall} below" if rise is None else f"at most {rise} above"
         return f"within {fall} of" if self.fall == self.rise else f"within -{fall} and +{rise} of"
 
 

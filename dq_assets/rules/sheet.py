@@ -7,11 +7,13 @@ from typing import Any
 
 from dq_assets.model import Rule, Tolerance
 from dq_assets.model.errors import DqError
+from dq_assets.model.wording import quoted
 from dq_assets.rules import cells
 from dq_assets.rules.grid import Grid, Layout, Record, formula_problem, read_records
 from dq_assets.rules.types import type_named
 
 LONGEST_CELL = 50_000
+LARGEST_THRESHOLD = 10**300
 # These only describe a rule, so nothing in them stops it from running.
 DESCRIPTIVE = ("owner", "notes")
 
@@ -81,7 +83,10 @@ def _rule(record: Record, letters: Mapping[str, str], decimal_comma: bool) -> Ru
 
 def _tolerance(text: str, rule_type: str, decimal_comma: bool) -> Tolerance:
     read = cells.read_gap if rule_type == "reconcile" else cells.read_tolerance
-    return read(text, decimal_comma)
+    tolerance = read(text, decimal_comma)
+    if tolerance.amount > LARGEST_THRESHOLD:
+        raise DqError(f"{quoted(text)} is too large for a threshold.")
+    return tolerance
 
 
 def _unusable(column: str, text: str) -> str | None:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from itertools import groupby
 from statistics import median
 
 from dq_assets.rules.calendars import Calendar
@@ -73,7 +74,8 @@ def _is_due(by_age: Mapping[int, float], groups: int) -> bool:
     ages = range(1, max(by_age) + 1)
     usual = {day for day in range(7) if 2 * sum(age % 7 == day for age in by_age) > sum(age % 7 == day for age in ages)}
     is_absent = [age not in by_age for age in ages if age % 7 in usual]
-    return 0 in usual and sum(is_absent) <= MOST_ABSENCES / groups * len(is_absent)
+    spells = sum(absent for absent, _ in groupby(is_absent))
+    return 0 in usual and spells <= MOST_ABSENCES / groups * len(is_absent)
 
 
 def _weekly_trend(by_age: Mapping[int, float]) -> float:

@@ -27,7 +27,7 @@ class GroupedAggregates:
     def __init__(
         self, target: Target, check: TableCheck, grouping: Grouping, query: SnapshotQuery, known: Container[str]
     ) -> None:
-        self._target, self._grouping, self._query = target, grouping, query
+        self._rows_sql, self._grouping, self._query = check.rows_sql or target.filtered_table, grouping, query
         self._answers: dict[str, dict[str, Rows]] = {}
         self._answers_for_no_rows: dict[str, Rows] = {}
         self._names: dict[Values, str] = {}
@@ -37,7 +37,7 @@ class GroupedAggregates:
         newest_sql = check.pace.newest_sql if check.pace else "NULL"
         figures = [f"dense_rank() OVER (ORDER BY {', '.join(keys)})", "count(*)", newest_sql, *grouping.values_sql]
         found = query(
-            f"{aggregate_sql(target, figures, split_by=keys + grouping.spellings_sql)} LIMIT {MOST_GROUPS + 1}"
+            f"{aggregate_sql(self._rows_sql, figures, split_by=keys + grouping.spellings_sql)} LIMIT {MOST_GROUPS + 1}"
         )
         grouping.refuse_too_many(len(found))
         by_rank: dict[int, dict[Values, tuple[int, datetime | None]]] = defaultdict(dict)
@@ -63,7 +63,7 @@ class GroupedAggregates:
     ) -> Rows:
         grouping, width = self._grouping, len(self._grouping.columns)
         sql = aggregate_sql(
-            self._target, [*figures, *grouping.values_sql], where, group_by, [*split_by, *grouping.keys_sql]
+            self._rows_sql, [*figures, *grouping.values_sql], where, group_by, [*split_by, *grouping.keys_sql]
         )
         if sql not in self._answers:
             answers = defaultdict(list)
@@ -76,5 +76,5 @@ class GroupedAggregates:
             return self._answers[sql].get(name, [])
         # An aggregate over no rows still gives one row, such as a count of 0.
         if sql not in self._answers_for_no_rows:
-            self._answers_for_no_rows[sql] = self._query(aggregate_sql(self._target, figures, "false"))
+            self._answers_for_no_rows[sql] = self._query(aggregate_sql(self._rows_sql, figures, "false"))
         return self._answers_for_no_rows[sql]

@@ -81,7 +81,7 @@ def _judge_whole(target: Target, check: TableCheck, rows: int, memory: Memory, q
     def aggregate(
         figures: Sequence[str], where: str = "true", group_by: Sequence[str] = (), split_by: Sequence[str] = ()
     ) -> list[tuple[Any, ...]]:
-        return query(aggregate_sql(target, figures, where, group_by, split_by))
+        return query(aggregate_sql(check.rows_sql or target.filtered_table, figures, where, group_by, split_by))
 
     return check.judge(Evidence(query, aggregate, rows, memory, _days_to_read(target, check, [memory])))
 

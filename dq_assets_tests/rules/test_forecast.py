@@ -5,7 +5,9 @@ from datetime import date, timedelta
 
 import pytest
 
+from dq_assets.rules.calendars import EVERY_DAY
 from dq_assets.rules.forecast import forecast
+from dq_assets.rules.usual_figures import usual_figure
 
 SHOP, OFFICE = (1, 1.05, 1.1, 1, 0.9, 0.5, 0.4), (1, 1, 1, 1, 1, 0, 0)
 
@@ -55,3 +57,55 @@ def test_the_judged_day_and_later_ones_are_no_part_of_the_baseline():
     counts = series(lambda _: 5000)
     day = list(counts)[60]
     assert forecast(counts, day) == forecast({each: rows for each, rows in counts.items() if each < day}, day)
+
+
+def is_last_weekday(day):
+    return day.weekday() < 5 and (day + timedelta(3 if day.weekday() == 4 else 1)).month != day.month
+
+
+def admits_figure(figures, day, figure):
+    usual = usual_figure(figures, day, EVERY_DAY)
+    return usual.low <= figure <= usual.high
+
+
+@pytest.mark.parametrize("admits", [lambda counts, day, rows: forecast(counts, day).admits(rows), admits_figure])
+@pytest.mark.parametrize(
+    "is_peak",
+    [lambda day: day.day in (1, 25), lambda day: (day + timedelta(1)).day == 1, is_last_weekday],
+    ids=["from the start", "last day", "last weekday"],
+)
+def test_a_monthly_peak_is_expected_and_its_absence_is_a_fault(admits, is_peak):
+    flat = series(lambda _: 5000, noise=0.03, days=420)
+    counts = {day: rows * (3 if is_peak(day) else 1) for day, rows in flat.items()}
+    days = list(counts)[200:]
+    assert [day for day in days if not admits(counts, day, counts[day])] == []
+    assert [day for day in days if is_peak(day) and admits(counts, day, flat[day])] == []
+
+
+def test_one_of_many_groups_is_seldom_flagged_by_chance():
+    chance = random.Random(2)
+    days = [date(2025, 1, 6) + timedelta(day) for day in range(85)]
+    groups = [{day: round(500 * math.exp(chance.gauss(0, 0.2))) for day in days} for _ in range(500)]
+    alone, together = (
+        sum(not forecast(each, days[-1], groups=size).admits(each[days[-1]]) for each in groups) for size in (1, 500)
+    )
+    assert (alone > 0, together) == (True, 0)
+
+
+@pytest.mark.parametrize(
+    "figure",
+    [
+        lambda chance, day: chance.gauss(0, 1),
+        lambda chance, day: 1e6 + 5e4 * day + chance.gauss(0, 1000),
+        lambda chance, day: chance.lognormvariate(0, 0.7),
+        lambda chance, day: float(chance.random() < 0.1),
+    ],
+    ids=["around zero", "growing", "long-tailed", "rare"],
+)
+def test_a_learned_figure_seldom_alarms_and_is_not_blinded_by_an_old_fault(figure):
+    chance = random.Random(3)
+    figures = {date(2025, 1, 6) + timedelta(day): figure(chance, day) for day in range(300)}
+    days = list(figures)
+    assert statistics.mean(not admits_figure(figures, day, figures[day]) for day in days[56:]) <= 0.03
+    fault = 100 * max(figures.values())
+    assert not admits_figure(figures | dict.fromkeys(days[-30:-27], fault), days[-1], fault)

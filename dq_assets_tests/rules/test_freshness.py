@@ -25,6 +25,12 @@ NEW_YORK = "by 06:00 America/New_York"
         ("timestamptz", "2026-03-06 14:00Z", NEW_YORK, "UTC", "03-07T10:59", "03-07T11:00"),
         ("timestamptz", "2026-03-07 10:00Z", "by 6 AM ET", "UTC", "03-08T09:59", "03-08T10:00"),
         ("timestamptz", "2026-03-06 10:00Z", f"{NEW_YORK} on weekdays", "UTC", "03-09T09:59", "03-09T10:00"),
+        ("timestamptz", "2026-03-06 05:00Z", "24h weekdays", "UTC", "03-09T05:00", "03-09T05:01"),
+        ("timestamptz", "2026-03-02 05:00Z", "by 06:00 on Mon, Thu", "UTC", "03-05T05:59", "03-05T06:00"),
+        ("timestamptz", "2026-02-03 05:00Z", "by 06:00 on day 3", "UTC", "03-03T05:59", "03-03T06:00"),
+        ("timestamptz", "2026-01-31 05:00Z", "by 06:00 on day 31", "UTC", "02-28T05:59", "02-28T06:00"),
+        ("date", "2026-07-02", "by 06:00 on Mon-Fri except US holidays", "UTC", "07-06T05:59", "07-06T06:00"),
+        ("date", "2026-03-06", "by 06:00 after 1d", "America/New_York", "03-08T09:59", "03-08T10:00"),
         ("date", "2026-03-04", NEW_YORK, "Asia/Tokyo", "03-05T10:59", "03-05T11:00"),
     ],
 )

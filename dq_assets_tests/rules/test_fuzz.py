@@ -42,10 +42,23 @@ SHAPES = {
     "consistent": ["[]", "[], []"],
     "pii": ["", "email|card"],
     "row_count": ["{}..{}", ">{}"],
-    "freshness": ["{}h", "{}d on weekdays", "{}ms", "by {}:00", "by 23:59 Pacific/Kiritimati", "{}w"],
-    "volume": ["", "{}%", "{}% vs last week"],
-    "metric": ["sum([]) within {}%", "max([]) by [] within {}% ignoring below {}", "(sum(n) * {}) by s within 1%"],
-    "reconcile": ["SELECT [], sum([]) FROM t GROUP BY 1 vs SELECT [], {} FROM t GROUP BY 1", "SELECT {} vs SELECT {}"],
+    "freshness": [
+        *("{}h", "{}d on weekdays", "{}ms", "by {}:00", "by 23:59 Pacific/Kiritimati", "{}w"),
+        *("by 6 on day {} after {}d", "{}h on Mon, Thu except US holidays"),
+    ],
+    "volume": ["", "{}%", "{}% vs last week", "-{}% +{}%", "+{}% on day {}", "on Sat-Mon after {}h"],
+    "metric": [
+        *("sum([]) within {}%", "max([]) by [] within {}% ignoring below {}", "(sum(n) * {}) by s within 1%"),
+        *("avg([]) in {}..{}", "min([]) within {} vs yesterday", "sum([])", "count(*) by [] on weekdays after {}d"),
+    ],
+    "gaps": ["", "{}", "{}h", "{}d", "{} months"],
+    "required_values": ["{}|{}", "a0|a1", "2026-03-01"],
+    "forbidden_values": ["a|b"],
+    "drift": ["", "except a"],
+    "reconcile": [
+        *("SELECT [], sum([]) FROM t GROUP BY 1 vs SELECT [], {} FROM t GROUP BY 1", "SELECT {} vs SELECT {}"),
+        "SELECT max([]) FROM t vs SELECT now() within {}h",
+    ],
     "schema": [""],
     "sql": ["SELECT [] FROM t WHERE id > {}", "SELECT FROM t within {}s", "TABLE p", "VALUES ({})"],
 }
@@ -66,6 +79,7 @@ NUMBERS = (
 SCRAPS = (*"()[]{}'\"\\%;,.|$*-:\n\t\0é💥", "--", "/*", "$1", "%s", "..", " vs ", " by ", "now()", "SELECT ", "İ")
 THRESHOLDS = (*[""] * 12, "{}", "{}%", "{} rows")
 FILTERS = (*[""] * 12, "id > {}", "[] IS NOT NULL", "false", "1 / id > 0", "s LIKE 'a%'", "[]")
+GROUPS = (*[""] * 4, "[]", "[], []")
 
 
 def typed(chance, shapes):
@@ -88,6 +102,7 @@ def test_any_cell_gives_a_result_or_a_sentence_that_names_its_row(db):
             typed(chance, SHAPES[name]),
             threshold=typed(chance, THRESHOLDS),
             filter=typed(chance, FILTERS),
+            by=typed(chance, GROUPS),
         )
         for name in TYPES
         for _ in range(RULES_A_TYPE)

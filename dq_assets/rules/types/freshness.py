@@ -53,7 +53,9 @@ def build(target: Target) -> TableCheck:
         )
 
     description = f"the newest {column.name} must be {words}"
-    return TableCheck(description, judge, (aggregate_sql(target, figures),), pace=Pace(figures[0], due_after))
+    return TableCheck(
+        description, judge, (aggregate_sql(target.filtered_table, figures),), pace=Pace(figures[0], due_after)
+    )
 
 
 def _base_score(late_by: timedelta) -> int:

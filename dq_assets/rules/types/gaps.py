@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo
 
 from dq_assets.model import SAMPLE_SIZE, Dimension, Sample
 from dq_assets.model.errors import CellError, DqError
@@ -32,6 +34,8 @@ class Steps:
     """The number of the step that a row falls in."""
     usable_sql: str
     start_of: Callable[[int], object]
+    impossible: Callable[[int, int], list[range]] = lambda *_: []
+    """Given the lowest step and the highest, those between that the column cannot hold."""
 
 
 def build(target: Target) -> TableCheck:
@@ -53,13 +57,17 @@ def build(target: Target) -> TableCheck:
         expected = int(highest) - int(lowest) + 1
         if expected > MOST_STEPS:
             raise CellError("field_name", f"{column.name} spans over {MOST_STEPS:,} steps, so it is no sequence.")
+        impossible = steps.impossible(int(lowest), int(highest))
+        expected = max(expected - sum(map(len, impossible)), present)
         missing = expected - present
         is_failure = target.rule.tolerance.is_exceeded(missing, expected)
         samples: tuple[Sample, ...] = ()
         if is_failure and evidence.rows <= MOST_ROWS_SAMPLED:
             [(gaps,)] = evidence.aggregate([first_gaps], steps.usable_sql)
             samples = tuple(
-                Sample(None, " to ".join(dict.fromkeys(str(steps.start_of(int(end))) for end in gap))) for gap in gaps
+                Sample(None, " to ".join(dict.fromkeys(str(steps.start_of(int(end))) for end in gap)))
+                for gap in gaps
+                if range(int(gap[0]), int(gap[1]) + 1) not in impossible
             )
         span = f"{count_of(expected, steps.noun)} from the lowest {column.name} to the highest"
         message = f"Missing: {missing:,} of {span} ({percent(missing, expected)})." if missing else f"No gap in {span}."
@@ -68,7 +76,7 @@ def build(target: Target) -> TableCheck:
         return Judgement(is_failure, message, expected, missing, BASE_SCORE, samples)
 
     step = f", in steps of {one_line(target.rule.constraint)}" if target.rule.constraint else ""
-    return TableCheck(f"{column.name} must have no gaps{step}", judge, (aggregate_sql(target, figures),))
+    return TableCheck(f"{column.name} must have no gaps{step}", judge, (aggregate_sql(target.filtered_table, figures),))
 
 
 def _read_steps(column: Column, typed: str, target: Target) -> Steps:
@@ -123,7 +131,31 @@ def _time_steps(column: Column, size: timedelta, clock: Clock) -> Steps:
     def start_of(step: int) -> datetime:
         return (origin + step * size).astimezone(UTC if is_local else clock.timezone).replace(tzinfo=None)
 
-    return Steps("hour" if size == HOUR else "step", number, _is_real(instant), start_of)
+    def impossible(lowest: int, highest: int) -> list[range]:
+        if is_local or column.kind is not Kind.TIMESTAMP:
+            return []
+        years = range(start_of(lowest).year, start_of(highest).year + 1)
+        repeated = (each for year in years for each in _repeated_hours(clock.timezone, year))
+        found = (range(-((origin - start) // size), (end - origin) // size) for start, end in repeated)
+        return [each for each in found if lowest < each.start and each.stop <= highest]
+
+    return Steps("hour" if size == HOUR else "step", number, _is_real(instant), start_of, impossible)
+
+
+@cache
+def _repeated_hours(zone: ZoneInfo, year: int) -> list[tuple[datetime, datetime]]:
+    """The first pass of each hour that the clock repeats. PostgreSQL reads a time with no zone as the second."""
+
+    def offset(moment: datetime) -> timedelta:
+        return moment.astimezone(zone).utcoffset() or timedelta()
+
+    found = []
+    for day in (datetime(year, 1, 1, tzinfo=UTC) + ahead * DAY for ahead in range(365)):
+        if (back := offset(day) - offset(day + DAY)) > timedelta():
+            quarters = (day + ahead * HOUR / 4 for ahead in range(97))
+            change = next(moment for moment in quarters if offset(moment) != offset(day))
+            found.append((change - back, change))
+    return found
 
 
 def _is_real(moment: str) -> str:

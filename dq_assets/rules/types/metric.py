@@ -54,7 +54,7 @@ def build(target: Target) -> TableCheck:
         f"({metric.sql})::numeric",
         *(f'min(({key})::text COLLATE "C") OVER (PARTITION BY {key})' for key in keys),
     ]
-    queries = (aggregate_sql(target, selected, group_by=[day_sql] if day_sql else [], split_by=keys),)
+    queries = (aggregate_sql(target.filtered_table, selected, group_by=[day_sql] if day_sql else [], split_by=keys),)
 
     if day_sql is None:
         periods.refuse_delay(calendar)

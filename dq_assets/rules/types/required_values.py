@@ -34,7 +34,7 @@ def build(target: Target) -> TableCheck:
         return Judgement(is_failure, message, len(required), len(missing), BASE_SCORE)
 
     description = f"{column.name} must include each of {shorten(', '.join(required), 300)}"
-    return TableCheck(description, judge, (aggregate_sql(target, figures),))
+    return TableCheck(description, judge, (aggregate_sql(target.filtered_table, figures),))
 
 
 def _holds(value: str, target: Target) -> str:

@@ -6,10 +6,11 @@ import time
 import psycopg
 
 from dq_assets.model import LONGEST_SAMPLE, SAMPLE_SIZE, Sample
-from dq_assets.model.errors import DqError
+from dq_assets.model.errors import CellError, DqError
 from dq_assets.model.wording import count_of, one_line, percent, quoted, shorten
 from dq_assets.postgres.quoting import count_and_first_sql
-from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
+from dq_assets.rules.aggregates import aggregate_sql
+from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target, cell
 from dq_assets.rules.durations import find_duration
 
 TIME_LIMIT = re.compile(r"(?<=[\s;])within\s+([0-9][0-9.,]*\s?[a-z]*)$", re.I)
@@ -46,12 +47,27 @@ def build(target: Target) -> TableCheck:
             samples=tuple(Sample(None, text) for text in first),
         )
 
-    return TableCheck(
-        f"{shorten(one_line(typed), 1000)} must return {expected}",
-        judge,
-        (select,),
-        why_no_groups="A sql rule is grouped in its own query, with GROUP BY and HAVING.",
-    )
+    description = f"{shorten(one_line(typed), 1000)} must return {expected}"
+    if not target.rule.by:
+        return TableCheck(description, judge, (select,))
+    if seconds or tolerance.is_share:
+        raise CellError("by", "With groups, a sql rule takes no time limit, and its threshold is a number of rows.")
+    return _by_group(select, description, expected, target)
+
+
+def _by_group(select: str, description: str, expected: str, target: Target) -> TableCheck:
+    """The groups are those of the rows that the query returns, so it must select the columns of `by`."""
+    rows_sql = f"({select}) AS dq_found WHERE true"
+    with cell("by"):
+        columns = [column.sql for column in target.table.column_list(target.rule.by)]
+
+    def judge(evidence: Evidence) -> Judgement:
+        [(rows,)] = evidence.aggregate(["count(*)"])
+        is_failure = target.rule.tolerance.is_exceeded(rows, evidence.rows)
+        message = f"The query returned {count_of(rows, 'row')}; expected {expected}."
+        return Judgement(is_failure, message, max(evidence.rows, rows), rows, BASE_SCORE)
+
+    return TableCheck(description, judge, (aggregate_sql(rows_sql, columns),), rows_sql=rows_sql)
 
 
 def without_time_limit(typed: str) -> tuple[str, float | None]:

@@ -94,7 +94,9 @@ def build(target: Target) -> TableCheck:
             [(rows,)] = evidence.aggregate(["count(*)"])
             return _judge_total(rows, evidence.memory, replace(method, groups=evidence.group_count), target)
 
-        return TableCheck(f"the number of rows must be {expected}", judge_total, (aggregate_sql(target, ["count(*)"]),))
+        return TableCheck(
+            f"the number of rows must be {expected}", judge_total, (aggregate_sql(target.filtered_table, ["count(*)"]),)
+        )
     column = target.column()
     day_sql = values.as_day(column, target.clock)
 
