@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.compare import Contest
 from benchmarks.workloads import HERE, WORKLOADS
 from dq_assets.demo.postgres import private_postgres
+from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Ruleset, SourceList
 from dq_assets.model.wording import shorten
 from dq_assets.rules.check import Clock
@@ -25,7 +26,7 @@ def main() -> None:
         settings = load_settings(database_url=server.url("shop"), rules=str(HERE / "other_rules.csv"), home=folder)
         clock = Clock(LAST_DAY_OF_ORDERS, settings.timezone, is_pinned=True)
         print("| Type | Field | Constraint | By | Rows | Seconds |\n|---|---|---|---|--:|--:|")
-        for rule in load_rules(settings).rules:
+        for rule in load_rules(Workspace(settings, read_only=True)).rules:
             scans = [scan(Ruleset((rule,)), SourceList(), settings, clock) for _ in range(3)]
             if not scans[0].is_complete:
                 sys.exit(scans[0].measurements[0].message)
