@@ -122,6 +122,8 @@ def history_for(workspace: Workspace, ruleset: Ruleset) -> tuple[History, Proven
         return ledger.history() if ledger else NO_HISTORY, Provenance()
     except DqError as error:
         # Rules about rows are still judged on the whole table. The others cannot do without their history.
-        needs_it = any(rule.rule_type in TYPES and TYPES[rule.rule_type].remembers for rule in ruleset.rules)
+        needs_it = any(
+            rule.by or (rule.rule_type in TYPES and TYPES[rule.rule_type].remembers) for rule in ruleset.rules
+        )
         notice = f"The rules ran without their history, so no load was judged and no row counts as accepted. {error}"
         return NO_HISTORY, Provenance((LEDGER,) if needs_it else (), (notice,))

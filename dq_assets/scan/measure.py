@@ -33,7 +33,7 @@ def measure_table(
 
     def measure(step: Step, reader: Snapshot) -> Measurement:
         try:
-            return measure_table_rule(step, rows, history.memories, reader)
+            return measure_table_rule(step, rows, history.memories, reader, plan.personal_columns)
         except psycopg.Error as error:
             return step.measurement(Status.ERROR, explain(step, error, reader))
         except DqError as error:

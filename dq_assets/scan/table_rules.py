@@ -40,9 +40,8 @@ def measure_table_rule(
     table_rows: int,
     memories: Mapping[str, Memory],
     snapshot: Snapshot,
-    personal_columns: frozenset[Column] | None = None,
+    personal_columns: frozenset[Column],
 ) -> Measurement:
-    """Unless `personal_columns` says which they are, every column of `by` is treated as personal."""
     check, target = step.check, step.target
     assert isinstance(check, TableCheck)
     memory = memories.get(memory_name(step.key, target.rule), Memory())
@@ -52,8 +51,7 @@ def measure_table_rule(
             return _measurement(step, _judge_whole(target, check, table_rows, memory, query))
         if check.why_no_groups:
             raise CellError("by", f"{check.why_no_groups} Leave this blank.")
-        personal = frozenset(target.table.columns) if personal_columns is None else personal_columns
-        grouping = grouping_of(target, personal, shares_values=step.shares_values)
+        grouping = grouping_of(target, personal_columns, shares_values=step.shares_values)
         judgement, failing = _judge_groups(target, check, grouping, table_rows, memory, query)
     except CellError as error:
         return step.measurement(Status.ERROR, target.rule.blame(error.column, str(error)))

@@ -171,3 +171,23 @@ def test_a_sql_threshold_holds_for_each_group_of_the_rows_returned(stations):
         rule("t", "x", "sql", f"{odd} AND false", by="station"),
     )
     assert [(len(each.failing_groups), each.is_proven) for each in found] == [(1, False), (0, True), (0, True)]
+
+
+def test_labels_are_in_the_samples_and_in_the_message_only_when_shared(stations):
+    silence(stations, "north", "2026-03-08")
+    silence(stations, None, "2026-03-05")
+    late = [rule("t", "day", "freshness", "1d", by="station", share_values=each) for each in ("no", "yes")]
+    kept, shared = stations.measure(*late, as_of=MORNING)
+    assert [each.field_value for each in kept.samples] == ["NULL: 2026-03-04", "north: 2026-03-07"]
+    assert "north" not in kept.message
+    assert shared.message.startswith('2 of 3 groups by station fail. "NULL": The newest day is 6 days old')
+    assert '"north": The newest day is 3 days old' in shared.message
+
+
+def test_a_check_that_only_looks_knows_which_silences_were_accepted(stations):
+    silence(stations, "north", "2026-03-08")
+    stations.write_rules(rule("t", "day", "freshness", "1d", by="station"))
+    with Monitor() as monitor:
+        monitor.scan()
+        monitor.accept()
+        assert stations.measure(as_of="2026-03-10T07:00Z")[0].status == "pass"
