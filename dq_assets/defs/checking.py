@@ -30,7 +30,7 @@ KEY_COLUMNS = ("source_table", "field_name")
 RULE_COLUMNS = ("row", *KEY_COLUMNS, "rule_type", "constraint", "filter", "severity_weight", "problem")
 SOURCE_COLUMNS = ("source_name", "expected_row_floor", "last_checked_at", "owner", "row_limit")
 SAMPLE_COLUMNS = ("record_id", *KEY_COLUMNS, "field_value")
-CHANGES_SHOWN = (Change.OPENED, Change.WORSENED, Change.REOPENED, Change.RESOLVED, Change.RETIRED)
+CHANGES_SHOWN = (Change.OPENED, Change.WORSENED, Change.REOPENED, Change.RESOLVED, Change.RETIRED, Change.BAD_LOAD)
 AFTER_DELIVERY = 10
 
 

@@ -12,14 +12,18 @@ from dq_assets.defs.tables import Metadata, describe, frame
 from dq_assets.defs.watched import RESULT_COLUMNS, result_records, watched_events
 from dq_assets.incidents.incident import RULES_ORIGIN
 from dq_assets.incidents.records import incident_record
+from dq_assets.incidents.related import find_related
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.model import Issue, ScoredScan, Severity, Status, TriggerType
+from dq_assets.model import Issue, ScoredScan, Severity, Status, TriggerType, cause_text
+from dq_assets.model.load_text import load_figures
 from dq_assets.model.records import Record, issue_record
 from dq_assets.model.wording import shorten
 from dq_assets.reports.sla_rates import read_slas
 from dq_assets.reports.slas import Grade
+from dq_assets.services.explanation import ids_of
 from dq_assets.services.receipts import ticket_urls
 
+LOAD_COLUMNS = ("bad_load", "causes", "accepted_row_count")
 ISSUE_COLUMNS = (
     "source_table",
     "field_name",
@@ -30,6 +34,7 @@ ISSUE_COLUMNS = (
     "sample_record_id",
     "detected_at",
     "message",
+    *LOAD_COLUMNS,
 )
 INCIDENT_COLUMNS = (
     "incident_id",
@@ -41,6 +46,8 @@ INCIDENT_COLUMNS = (
     "affected_row_count",
     "first_seen",
     "jira_ticket_url",
+    *LOAD_COLUMNS,
+    "related",
 )
 
 
@@ -81,7 +88,7 @@ def issues_metadata(found: Sequence[Issue], standing: Iterable[Issue]) -> Metada
     """The counts by severity are of all tables, so that a partial scan makes no dip in their plots."""
     counts = Counter(issue.severity for issue in standing)
     return {
-        **describe(frame(map(issue_record, found), ISSUE_COLUMNS), "issues"),
+        **describe(frame((issue_record(each) | _in_words(each) for each in found), ISSUE_COLUMNS), "issues"),
         **{severity.lower(): counts[severity] for severity in Severity},
     }
 
@@ -93,8 +100,21 @@ def nothing_critical(standing: Iterable[Issue]) -> dg.AssetCheckResult:
 
 def incident_rows(workspace: Workspace) -> pd.DataFrame:
     unresolved = workspace.ledger.unresolved()
-    urls = ticket_urls(workspace, unresolved)
-    return frame((incident_record(each, urls.get(each.incident_id)) for each in unresolved), INCIDENT_COLUMNS)
+    urls, related = ticket_urls(workspace, unresolved), find_related(unresolved)
+    records = (
+        incident_record(each, urls.get(each.incident_id))
+        | _in_words(each.issue)
+        | {"related": ids_of(related.get(each.incident_id, ())) or None}
+        for each in unresolved
+    )
+    return frame(records, INCIDENT_COLUMNS)
+
+
+def _in_words(issue: Issue) -> Record:
+    return {
+        "bad_load": issue.bad_load and load_figures(issue.bad_load),
+        "causes": "; ".join(map(cause_text.inside, issue.causes)) or None,
+    }
 
 
 def todays_slas(workspace: Workspace) -> tuple[pd.DataFrame, Metadata]:

@@ -153,7 +153,9 @@ class Database:
         if connection:
             return bool(connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_lock_number(name)))))
         try:
-            stack.enter_context(FileLock(f"{self._file}.{name}.lock", thread_local=False).acquire(blocking=False))
+            stack.enter_context(
+                FileLock(f"{self._file}.{name}.lock", thread_local=False, mode=0o600).acquire(blocking=False)
+            )
         except Timeout:
             return False
         return True

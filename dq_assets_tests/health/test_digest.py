@@ -125,6 +125,7 @@ def test_the_schedule_waits_for_a_collector_and_the_command_prints_json(world, t
     schedule = build_definitions(world.workspace.settings).get_repository_def().get_schedule_def("morning_digest")
     assert "No collector" in schedule.evaluate_tick(dg.build_schedule_context()).skip_message
     write_dbt(world, tmp_path / "target", ("model.p.m", "error"))
+    schedule = build_definitions(world.workspace.settings).get_repository_def().get_schedule_def("morning_digest")
     assert len(schedule.evaluate_tick(dg.build_schedule_context()).run_requests) == 1
     result = dq("health", "--format", "json")
     assert (result.returncode, result.stderr) == (0, "")
