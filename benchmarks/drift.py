@@ -60,7 +60,7 @@ class Trial:
                     print(f"Missed on {day}: {fault}")
             judgement = self._judge(day, memory)
             assert judgement.memory
-            has_drifted = any(name.startswith(f"{day.toordinal()} ") for name in judgement.memory.failing)
+            has_drifted = any(name.startswith(f"{day} ") for name in judgement.memory.failing)
             self.drifted_days += has_drifted
             self.failing_days += judgement.is_failure
             if self._is_verbose and has_drifted:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from itertools import pairwise
@@ -47,11 +47,13 @@ class Change:
     """Holds no value."""
     words_with_values: str
     is_whole: bool = False
+    """Nearly every row has changed."""
 
 
 def change_in(now: Seen, earlier: Sequence[Seen]) -> Change | None:
     """The most telling change, if there is any. `earlier` is oldest first."""
-    return next(_changes(now, earlier), None)
+    found = list(_changes(now, earlier))
+    return replace(found[0], is_whole=any(each.is_whole for each in found)) if found else None
 
 
 def _changes(now: Seen, earlier: Sequence[Seen]) -> Iterator[Change]:
@@ -169,7 +171,8 @@ def _level(now: Seen, earlier: Sequence[Seen], numbers: Numbers) -> Iterator[Cha
     # A column that is nearly always one value has no spread to measure a shift by. Its shares speak for it.
     mean = off(lambda each: each.mean, spread / 2, LEAST_SHIFT * spread) if spread else None
     if moved := scale or mean:
-        is_whole = bool(mean and abs(mean.now - mean.middle) > spread) or bool(scale and scale.gap > math.log(5))
+        is_whole = bool(mean and abs(mean.now - mean.middle) > spread)
+        is_whole |= bool(scale and abs(scale.now - scale.middle) > min(2 * noise, math.log(5)))
         medians = sorted(each.median for each in before)
         low, middle, high = medians[len(medians) // 10], median(medians), medians[-1 - len(medians) // 10]
         if not low <= numbers.median <= high:

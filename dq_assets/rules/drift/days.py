@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from dq_assets.model.wording import count_of
 from dq_assets.postgres.tables import MOMENTS, Column
@@ -10,6 +10,7 @@ from dq_assets.rules.calendars import Calendar
 from dq_assets.rules.drift.changes import FEWEST_VALUES
 from dq_assets.rules.drift.history import MOST_BATCHES, Batch, History
 from dq_assets.rules.drift.profiles import Profiles
+from dq_assets.rules.drift.usual import FEWEST_BATCHES
 from dq_assets.rules.durations import DAY
 from dq_assets.rules.periods import CATCH_UP_DAYS
 
@@ -20,13 +21,18 @@ FIRST_DAYS_JUDGED = 7
 ReadDays = Callable[[Sequence[date]], dict[date, Profiles]]
 
 
-def judge_days(history: History, last: date, calendar: Calendar, read: ReadDays) -> Batch | str:
-    """Brings the history up to `last`. Returns that day's batch, or why there is none."""
+def judge_days(
+    history: History, last: date, calendar: Calendar, read: ReadDays, read_until: date | None = None
+) -> Batch | str:
+    """Brings the history up to `last`. Returns that day's batch, or why there is none.
+
+    Days that had too few rows are read again, in case theirs came late, unless they are before `read_until`.
+    """
     window = [last]
     while len(window) <= MOST_BATCHES and last - (day := calendar.before(window[0])) <= LONGEST_LOOK_BACK:
         window.insert(0, day)
-    is_first = not any(each.compared for each in history.batches)
-    newest = date.min if is_first else history.batches[-1].day
+    is_first = not read_until and not any(each.compared for each in history.batches)
+    newest = read_until or (date.min if is_first else history.batches[-1].day)
     due = [day for day in window if day > newest or day == last]
     judged = due[-(FIRST_DAYS_JUDGED if is_first else CATCH_UP_DAYS) :]
 
@@ -54,6 +60,13 @@ def judge_days(history: History, last: date, calendar: Calendar, read: ReadDays)
         return latest
     rows = max((each.rows for each in found.get(last, {}).values()), default=0)
     return f"Too few rows to judge: {count_of(rows, 'row')} on {last}, and it takes {FEWEST_VALUES}."
+
+
+def silent_since(history: History, last: date, calendar: Calendar) -> date | None:
+    """The first day without a batch, if there was one on each day before it and has been none since."""
+    days = [each.day for each in history.batches[-2 * FEWEST_BATCHES :]]
+    is_steady = len(days) >= FEWEST_BATCHES and all(calendar.after(one) == other for one, other in pairwise(days))
+    return calendar.after(days[-1]) if is_steady and days[-1] < last else None
 
 
 def days_sql(days: Sequence[date], column: Column, day_sql: str) -> str:

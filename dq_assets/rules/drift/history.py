@@ -75,7 +75,10 @@ class History:
     @property
     def is_fading(self) -> bool:
         """What only this scan has found is reported once, however many normal batches have followed it."""
-        return bool(self._failing) and self._failing <= self._known and self.normal_since >= NORMAL_TO_FADE
+        if not self._failing or not self._failing <= self._known:
+            return False
+        # Three loads may come within an hour.
+        return min(self.normal_since, (self.batches[-1].day - self.failing[-1].day).days) >= NORMAL_TO_FADE
 
     def learn(self, batch: Batch) -> None:
         """Takes a batch as usual without judging it."""
@@ -133,7 +136,7 @@ class History:
 
 
 def _finding(batch: Batch, column: str) -> str:
-    return f"{batch.number} {column}"
+    return f"{batch.day} {batch.number} {column}"
 
 
 def _is_same_day_of_month(one: date, other: date) -> bool:

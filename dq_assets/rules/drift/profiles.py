@@ -4,6 +4,7 @@ PostgreSQL counts NULLs and blanks, and sorts each column once to pick evenly sp
 column's quantiles, and any value's share to within half a percentage point, however many rows and values there are.
 """
 
+import json
 import math
 import re
 from collections import Counter, defaultdict
@@ -129,7 +130,8 @@ def _figures_sql(column: Column) -> list[str]:
     present = f"count({column.sql})"
 
     def picks(value: str, kept: str = "") -> str:
-        return f"(percentile_disc({FRACTIONS}) WITHIN GROUP (ORDER BY {value}){kept})::text[]"
+        # As one text, the answer takes an eighth of the memory until it is read.
+        return f"to_json((percentile_disc({FRACTIONS}) WITHIN GROUP (ORDER BY {value}){kept})::text[])::text"
 
     if _is_text(column):
         text = f'({column.text}) COLLATE "C"'
@@ -147,7 +149,7 @@ def _profile(
     column: Column,
     rows: int,
     present: int,
-    picks: list[str] | None = None,
+    picks_json: str | None = None,
     filled: int | None = None,
     length: float = 0,
     length_deviation: float = 0,
@@ -156,8 +158,9 @@ def _profile(
     shares: dict[str, float] = {Share.NULL: _share(rows - present, rows)}
     if _is_text(column):
         shares[Share.BLANK] = _share(present - filled, rows)
-    if not picks:
+    if not picks_json:
         return Profile(rows, filled, shares)
+    picks = json.loads(picks_json)
     # Equal numbers can be written differently, as 1.0 and 1.00 are.
     counts = (
         Counter(repr(float(each) + 0).removesuffix(".0") for each in picks) if _is_number(column) else Counter(picks)

@@ -36,6 +36,19 @@ def judgement_of(
     return replace(unjudged, message=message, checked_row_count=latest.rows, is_judged=True)
 
 
+def with_silence(judgement: Judgement, sentence: str) -> Judgement:
+    """For a group that has stopped sending rows. That is no suspicion, so it does not fade."""
+    return replace(
+        judgement,
+        is_failure=True,
+        is_judged=True,
+        message=f"{sentence} {judgement.message}" if judgement.is_failure else sentence,
+        base_score=WHOLE_OR_LASTING_SCORE,
+        memory=judgement.memory and replace(judgement.memory, can_fade=False),
+        is_fading=False,
+    )
+
+
 def _failure(history: History, noun: str, personal: Collection[str], shares_values: bool) -> Judgement:
     failing = history.failing
     newest = failing[-1]

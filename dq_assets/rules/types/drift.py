@@ -4,40 +4,55 @@ from collections.abc import Sequence
 from datetime import date
 
 from dq_assets.model import Dimension, Memory
-from dq_assets.rules import values
-from dq_assets.rules.calendars import split_calendar
-from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
+from dq_assets.postgres.tables import Column
+from dq_assets.rules import periods, values
+from dq_assets.rules.calendars import Calendar, split_calendar
+from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target, cell
 from dq_assets.rules.drift.columns import watched_columns
-from dq_assets.rules.drift.days import days_sql, judge_days
-from dq_assets.rules.drift.history import History
-from dq_assets.rules.drift.profiles import Profiles, read_profiles
-from dq_assets.rules.drift.report import judgement_of
+from dq_assets.rules.drift.days import days_sql, judge_days, silent_since
+from dq_assets.rules.drift.profiles import Profiles
+from dq_assets.rules.drift.report import with_silence
+from dq_assets.rules.drift.watch import Watch
 
 
 def build(target: Target) -> TableCheck:
     target.refuse_threshold()
     typed, calendar = split_calendar(target.rule.constraint)
     field = target.column()
+    with cell("by"):
+        unwatched = [*(target.table.column_list(target.rule.by) if target.rule.by else ()), field]
+    columns = watched_columns(typed, target.table, [column.name for column in unwatched])
+    watch = Watch(columns, frozenset(), target.rule.share_values)
+    # Personal columns are left out, because the rule shows none of their values and may show those of the others.
+    shown = ", ".join(column.sql for column in columns if column.name not in watch.personal)
+    return _by_day(target, field, calendar, watch, f"SELECT {shown} FROM {target.table.sql}")
+
+
+def _by_day(target: Target, field: Column, calendar: Calendar, watch: Watch, shown_sql: str) -> TableCheck:
     day_sql = values.as_day(field, target.clock)
-    columns = watched_columns(typed, target.table, [field.name])
-    names = {column.name for column in columns}
-    personal: set[str] = set()
+    last = periods.last_to_judge(target.clock, calendar)
 
     def judge(evidence: Evidence) -> Judgement:
+        found: dict[date, Profiles] = {}
+
         def read(days: Sequence[date]) -> dict[date, Profiles]:
-            found = read_profiles(evidence.aggregate, columns, personal, days_sql(days, field, day_sql), [day_sql])
-            return {day: profiles for (day,), profiles in found.items()}
+            # Groups that ask for the same days share one query.
+            asked = evidence.days_to_read if target.rule.by and set(days) <= set(evidence.days_to_read) else days
+            profiles = watch.read(evidence, days_sql(asked, field, day_sql), [day_sql])
+            found.update({day: each for (day,), each in profiles.items()})
+            return found
 
-        last = calendar.last_to_judge(target.clock.now.astimezone(target.clock.timezone))
         # Under `--as-of`, the memory may be of days that have not come yet.
-        history = History(evidence.memory if (evidence.memory.last_day or last) <= last else Memory(), names, personal)
-        latest = judge_days(history, last, calendar, read)
-        kept = history.memory(last)
-        return judgement_of(history, latest, kept, "day", personal, shares_values=target.rule.share_values)
+        memory = evidence.memory if (evidence.memory.last_day or last) <= last else Memory()
+        history = watch.history(memory)
+        latest = judge_days(history, last, calendar, read, memory.last_day if target.rule.by else None)
+        judgement = watch.judgement(history, latest, history.memory(last), "day")
+        if target.rule.by and last not in found and (since := silent_since(history, last, calendar)):
+            return with_silence(judgement, f"No rows on {last}, after rows on every day before {since}.")
+        return judgement
 
-    shown = ", ".join(column.sql for column in columns if column.name not in personal)
     description = f"the rows of a day, by {field.name}{calendar.words}, must be like those of earlier days"
-    return TableCheck(description, judge, (f"SELECT {shown} FROM {target.table.sql}",))
+    return TableCheck(description, judge, (shown_sql,), calendar, periods.daily_pace(day_sql, target.clock, calendar))
 
 
 TYPE = RuleType("drift", ("data drift", "distribution", "anomaly"), build, Dimension.CONSISTENCY, remembers=True)
