@@ -40,7 +40,7 @@ def judge_days(
         found = read(days)
         for day in days:
             batch = Batch(day.toordinal(), f"on {day}", day, found.get(day, {}))
-            if not batch.profiles or batch.rows < FEWEST_VALUES:
+            if batch.rows < FEWEST_VALUES:
                 history.forget(batch.number)
             elif day in to_judge:
                 history.judge(batch)

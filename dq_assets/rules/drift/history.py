@@ -37,7 +37,7 @@ class Batch:
 
     @property
     def rows(self) -> int:
-        return max(each.rows for each in self.profiles.values())
+        return max((each.rows for each in self.profiles.values()), default=0)
 
 
 class History:
