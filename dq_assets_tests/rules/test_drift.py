@@ -114,6 +114,15 @@ def test_ordinary_days_pass_as_ids_gain_a_digit_and_the_month_turns(db, rows):
     assert db.sql("SELECT count(DISTINCT length(ticket)) FROM t") == [(2,)]
 
 
+def test_a_category_that_a_few_rows_lack_by_chance_is_no_drift(db):
+    table(db, rows=10)
+    db.sql("UPDATE t SET is_paid = id % 2 = 0")
+    spoil(db, "is_paid = true")
+    assert measure(db).status == "pass"
+    spoil(db, "is_paid = NULL")
+    assert measure(db).details["drifted_fields"] == ["is_paid"]
+
+
 def test_what_cannot_be_judged_is_no_pass(db):
     table(db, days=7)
     assert measure(db).message == "Too little history to judge: 6 earlier days, and it takes 7."

@@ -61,10 +61,7 @@ def _changes(now: Seen, earlier: Sequence[Seen]) -> Iterator[Change]:
     earlier = [each for each in earlier if each.profile.filled >= FEWEST_VALUES]
     if now.profile.filled < FEWEST_VALUES or len(earlier) < FEWEST_BATCHES:
         return
-    if _is_part_of_the_date([now, *earlier[-FEWEST_BATCHES:]]):
-        return
-    if _is_a_label(earlier):
-        yield from _shares(now, earlier, Share.COMMONEST)
+    if _is_part_of_the_date([now, *earlier[-FEWEST_BATCHES:]]) or _is_a_label(earlier):
         return
     yield from _shares(now, earlier, Share.UPPER, Share.LOWER, Share.PADDED, Share.NOT_FINITE)
     if _grows(earlier):
@@ -149,9 +146,7 @@ def _shares(now: Seen, earlier: Sequence[Seen], *names: Share) -> Iterator[Chang
 
 def _is_telling_commonest(found: Deviation) -> bool:
     """Rows come in clusters, such as the lines of one large order, so the commonest value's share has a long tail."""
-    if found.is_rise:
-        return found.gap >= LEAST_SHARE and found.now >= min(3 * found.high, WHOLLY)
-    return found.gap >= LEAST_SHARE and found.low > 0.5
+    return found.is_rise and found.gap >= LEAST_SHARE and found.now >= min(3 * found.high, WHOLLY)
 
 
 def _level(now: Seen, earlier: Sequence[Seen], numbers: Numbers) -> Iterator[Change]:
@@ -245,7 +240,7 @@ def _tally(now: Seen, earlier: Sequence[Seen], tally: Tally) -> Iterator[Change]
 
     rare = largest(shares, half)
     found = off(shares[rare], lambda each: each[largest(each, half)]) if rare else None
-    if found and found.is_rise and _is_telling_commonest(found):
+    if found and _is_telling_commonest(found):
         yield worded(rare, f"{_percent(found.now)} have {{}} that is usually rare", found.now)
 
 

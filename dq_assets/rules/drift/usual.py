@@ -11,6 +11,7 @@ SPREADS = 0.8
 # A short history has shown less of what is usual, so the margin is multiplied by 1 + this / the number of batches.
 SHORT_HISTORY = 14
 STANDARD_ERRORS = 4.5
+LEAST_CHANCE = 1e-5
 MOST_OUTLIERS = 3
 # However much a share varies, this is far enough: it is the way from 85% to all.
 MOST_SHARE_MARGIN = 0.8
@@ -90,7 +91,17 @@ def deviation(
 def share_deviation(now: Reading, earlier: Sequence[Reading], least: float) -> Deviation | None:
     """`least` is how far beyond the usual shares it must lie to matter."""
     found = deviation(now, earlier, noise=1, most=MOST_SHARE_MARGIN, scaled=_stabilized)
-    return found if found and found.gap >= least else None
+    if found is None or found.gap < least:
+        return None
+    usual = [each for each in earlier if found.low <= each.figure <= found.high]
+    share = (sum(each.figure * each.rows for each in usual) + 0.5) / (sum(each.rows for each in usual) + 1)
+    return found if _chance_at_most(now, share) < LEAST_CHANCE else None
+
+
+def _chance_at_most(now: Reading, usual: float) -> float:
+    """Chernoff's bound on a share lying this far from the usual one. Unlike a standard error, it holds for few rows."""
+    parts = ((now.figure, usual), (1 - now.figure, 1 - usual))
+    return math.exp(-now.rows * sum(part * math.log(part / expected) for part, expected in parts if part))
 
 
 def _stabilized(share: float) -> float:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import date
 
+from more_itertools import chunked
+
 from dq_assets.model import Dimension, Memory
 from dq_assets.postgres.tables import Column
 from dq_assets.rules import periods, values
@@ -13,6 +15,9 @@ from dq_assets.rules.drift.days import days_sql, judge_days, silent_since
 from dq_assets.rules.drift.profiles import Profiles
 from dq_assets.rules.drift.report import with_silence
 from dq_assets.rules.drift.watch import Watch
+
+# All nine weeks of a large table's first run would not fit in one statement's time limit.
+DAYS_A_STATEMENT = 8
 
 
 def build(target: Target) -> TableCheck:
@@ -38,8 +43,9 @@ def _by_day(target: Target, field: Column, calendar: Calendar, watch: Watch, sho
         def read(days: Sequence[date]) -> dict[date, Profiles]:
             # Groups that ask for the same days share one query.
             asked = evidence.days_to_read if target.rule.by and set(days) <= set(evidence.days_to_read) else days
-            profiles = watch.read(evidence, days_sql(asked, field, day_sql), [day_sql])
-            found.update({day: each for (day,), each in profiles.items()})
+            for some in chunked(asked, DAYS_A_STATEMENT):
+                profiles = watch.read(evidence, days_sql(some, field, day_sql), [day_sql])
+                found.update({day: each for (day,), each in profiles.items()})
             return found
 
         # Under `--as-of`, the memory may be of days that have not come yet.
