@@ -20,6 +20,8 @@ FEWEST_VALUES = 5
 LEAST_NEW_SHARE, LEAST_SHARE = 0.02, 0.08
 LEAST_CATEGORY_SHARE = 0.12
 LEAST_SCALE, LEAST_LENGTH, LEAST_SPREAD = math.log(1.1), math.log(1.08), math.log(2)
+# A change of length this large is the cause of any new categories. A smaller one is their effect.
+TELLING_LENGTH = math.log(1.3)
 # In multiples of the gap between the column's 10th and 90th percentiles.
 LEAST_SHIFT = 0.25
 WHOLLY = 0.9
@@ -57,26 +59,28 @@ def change_in(now: Seen, earlier: Sequence[Seen]) -> Change | None:
 
 
 def _changes(now: Seen, earlier: Sequence[Seen]) -> Iterator[Change]:
+    """One fault moves many figures, so those that best explain the others come first."""
     yield from _shares(now, earlier, Share.NULL, Share.BLANK)
     earlier = [each for each in earlier if each.profile.filled >= FEWEST_VALUES]
     if now.profile.filled < FEWEST_VALUES or len(earlier) < FEWEST_BATCHES:
         return
     if _is_part_of_the_date([now, *earlier[-FEWEST_BATCHES:]]) or _is_a_label(earlier):
         return
-    yield from _shares(now, earlier, Share.UPPER, Share.LOWER, Share.PADDED, Share.NOT_FINITE)
+    # The case that the text is in now says more than the one that it has left.
+    cases = sorted((Share.UPPER, Share.LOWER), key=lambda case: -now.profile.shares.get(case, 0))
+    yield from _shares(now, earlier, *cases, Share.PADDED, Share.NOT_FINITE)
     if _grows(earlier):
         yield from _shares(now, earlier, Share.COMMONEST)
         yield from _length(now, earlier, may_grow=True)
         yield from _tally(now, earlier, Tally.SHAPE)
         return
-    is_stuck = now.profile.shares.get(Share.COMMONEST, 0) >= WHOLLY
-    yield from _shares(now, earlier, *[Share.COMMONEST] * is_stuck)
+    if now.profile.shares.get(Share.COMMONEST, 0) >= WHOLLY:
+        yield from _shares(now, earlier, Share.COMMONEST)
     yield from _shares(now, earlier, Share.ZERO, Share.NEGATIVE, Share.NOT_ASCII)
-    categories = _tally(now, earlier, Tally.VALUE)
     if now.profile.numbers:
         yield from _level(now, earlier, now.profile.numbers)
-    yield from _length(now, earlier, may_grow=False, least=math.log(1.3))
-    yield from categories
+    yield from _length(now, earlier, may_grow=False, least=TELLING_LENGTH)
+    yield from _tally(now, earlier, Tally.VALUE)
     yield from _shares(now, earlier, Share.COMMONEST, Share.FRACTION, Share.LETTERS)
     yield from _tally(now, earlier, Tally.SHAPE)
     yield from _length(now, earlier, may_grow=False)

@@ -14,6 +14,7 @@ from dq_assets.rules.drift.usual import FEWEST_BATCHES
 from dq_assets.rules.durations import DAY
 from dq_assets.rules.periods import CATCH_UP_DAYS
 
+# Thirteen months, for a calendar on which few days count.
 LONGEST_LOOK_BACK = 397 * DAY
 # A first run judges this many days, so that a change which began a few days ago is not learned as usual.
 FIRST_DAYS_JUDGED = 7
@@ -26,7 +27,8 @@ def judge_days(
 ) -> Batch | str:
     """Brings the history up to `last`. Returns that day's batch, or why there is none.
 
-    Days that had too few rows are read again, in case theirs came late, unless they are before `read_until`.
+    Days that had too few rows are read again, in case theirs came late, unless an earlier run read them
+    all up to `read_until`.
     """
     window = [last]
     while len(window) <= MOST_BATCHES and last - (day := calendar.before(window[0])) <= LONGEST_LOOK_BACK:
