@@ -1,8 +1,9 @@
 """Resolves the names that people type to what the database holds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -48,14 +49,16 @@ FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamesp
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't'
   AND n.nspname NOT IN ('pg_catalog', 'information_schema')"""
 
+# With many tables the planner's guess at the cost is so high that it would spend a second compiling the query.
 COLUMNS = """
+SET LOCAL jit = off;
 WITH RECURSIVE typed AS (
-    SELECT attnum, atttypid AS type FROM pg_catalog.pg_attribute
-    WHERE attrelid = {oid} AND attnum > 0 AND NOT attisdropped
+    SELECT attrelid, attnum, atttypid AS type FROM pg_catalog.pg_attribute
+    WHERE attrelid IN ({oids}) AND attnum > 0 AND NOT attisdropped
     UNION ALL
-    SELECT attnum, typbasetype FROM typed JOIN pg_catalog.pg_type t ON t.oid = typed.type WHERE typtype = 'd'
+    SELECT attrelid, attnum, typbasetype FROM typed JOIN pg_catalog.pg_type t ON t.oid = typed.type WHERE typtype = 'd'
 )
-SELECT a.attname, format_type(t.oid, NULL), t.typcategory,
+SELECT a.attrelid, a.attname, format_type(t.oid, NULL), t.typcategory,
        CASE WHEN c.collname <> 'default' THEN c.oid::regcollation::text END, coalesce(c.collisdeterministic, true),
        has_column_privilege(a.attrelid, a.attnum, 'SELECT'), format_type(a.atttypid, a.atttypmod),
        a.attidentity <> '' OR a.atthasdef AND EXISTS (
@@ -68,7 +71,7 @@ SELECT a.attname, format_type(t.oid, NULL), t.typcategory,
                AND indpred IS NULL AND indnkeyatts = 1 AND indkey[0] = a.attnum)
 FROM typed
 JOIN pg_catalog.pg_type t ON t.oid = typed.type AND t.typtype <> 'd'
-JOIN pg_catalog.pg_attribute a ON a.attrelid = {oid} AND a.attnum = typed.attnum
+JOIN pg_catalog.pg_attribute a ON a.attrelid = typed.attrelid AND a.attnum = typed.attnum
 LEFT JOIN pg_catalog.pg_collation c ON c.oid = a.attcollation
 ORDER BY a.attnum"""
 
@@ -123,11 +126,25 @@ class Catalog:
         self.query = query
         self._tables: dict[int, Table] = {}
         self._equalities: dict[int, tuple[bool, bool]] = {}
+        self._answers: dict[str, list[tuple[Any, ...]]] = {}
         self._spellings: dict[str, dict[str, Relation]] = defaultdict(dict)
         self._relations = [Relation(*row) for row in query(RELATIONS)]
         for relation in self._relations:
             for spelling in (f"{relation.schema}.{relation.name}", relation.label):
                 self._spellings[folded(spelling)][spelling] = relation
+
+    def through(self, query: Query) -> "Catalog":
+        """A catalog for another thread, which shares this one's caches and asks through its own connection."""
+        other = copy(self)
+        other.query = query
+        other.__dict__.pop("lineage", None)
+        return other
+
+    def ask(self, sql: str) -> list[tuple[Any, ...]]:
+        """Asks once for as long as the catalog lives, since many rules share a view, a filter or a pattern."""
+        if sql not in self._answers:
+            self._answers[sql] = self.query(sql)
+        return self._answers[sql]
 
     def find(self, typed: str) -> Relation | None:
         candidates = self._spellings.get(folded(typed), {})
@@ -169,15 +186,22 @@ class Catalog:
 
     @cached_property
     def volatile_functions(self) -> frozenset[str]:
-        return frozenset(name for (name,) in self.query(VOLATILE_FUNCTIONS))
+        return frozenset(name for (name,) in self.ask(VOLATILE_FUNCTIONS))
 
     def is_a_column(self, name: str) -> bool:
         """Whether any table has a column of this name."""
         return bool(self.query(f"SELECT FROM pg_catalog.pg_attribute WHERE attname = {literal(name)} LIMIT 1"))
 
+    def read_columns(self, relations: Iterable[Relation]) -> None:
+        """Describes all these tables in one round trip."""
+        if unknown := {relation.oid: relation for relation in relations if relation.oid not in self._tables}:
+            rows = defaultdict(list)
+            for oid, *row in self.query(COLUMNS.format(oids=", ".join(f"{oid}::oid" for oid in unknown))):
+                rows[oid].append(row)
+            self._tables.update({oid: self._describe(relation, rows[oid]) for oid, relation in unknown.items()})
+
     def _table(self, relation: Relation) -> Table:
-        if relation.oid not in self._tables:
-            self._tables[relation.oid] = self._describe(relation)
+        self.read_columns([relation])
         return self._tables[relation.oid]
 
     def _equality(self, type_oid: int) -> tuple[bool, bool]:
@@ -187,9 +211,9 @@ class Catalog:
             self._equalities[type_oid] = has_equality, has_hash or not has_equality
         return self._equalities[type_oid]
 
-    def _describe(self, relation: Relation) -> Table:
+    def _describe(self, relation: Relation, rows: Iterable[Sequence[Any]]) -> Table:
         columns, key_positions, unique = [], {}, []
-        for row in self.query(COLUMNS.format(oid=relation.oid)):
+        for row in rows:
             name, type_name, category, *traits, type_oid, key_position, is_unique = row
             kind = KIND_BY_TYPE.get(type_name) or KIND_BY_CATEGORY.get(category, Kind.OTHER)
             column = Column(name, type_name, kind, *traits)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import psycopg
@@ -34,7 +33,6 @@ OWN_FUNCTIONS = """
 SELECT {} FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = prolang
 WHERE lanname NOT IN ('c', 'internal') AND p.oid >= 16384"""
 
-_ANSWERS: WeakKeyDictionary[Catalog, dict[str, list[tuple[Any, ...]]]] = WeakKeyDictionary()
 _FUNCTION_NAMES: WeakKeyDictionary[Catalog, frozenset[str]] = WeakKeyDictionary()
 
 
@@ -66,7 +64,7 @@ def _locked_by_parsing(query: str, names: Collection[str], catalog: Catalog) -> 
     parsing = parsed_only(join([_escaped(token) for token in tokenize(query)]))
     try:
         # Statements that are sent together share a transaction, which ends with the last of them.
-        found = _ask(f"{WITHOUT_WAITING}; {parsing} * FROM ({NAMES.format(LOCKED)}) AS dq_locked", catalog)
+        found = catalog.ask(f"{WITHOUT_WAITING}; {parsing} * FROM ({NAMES.format(LOCKED)}) AS dq_locked")
     except psycopg.Error:
         # If the query is at fault, its rule says so when it runs.
         return _tables_named(names, catalog)
@@ -83,7 +81,7 @@ def _escaped(token: Token) -> Token:
 def _used_by(table: Table, catalog: Catalog) -> list[str]:
     if table.relkind != "v":
         return []
-    used = _ask(USED_BY_VIEW.format(name=literal(table.name), schema=literal(table.schema)), catalog)
+    used = catalog.ask(USED_BY_VIEW.format(name=literal(table.name), schema=literal(table.schema)))
     relations = [name for name, _ in used if name and name != f"{table.schema}.{table.name}"]
     return relations + _named_in_functions([function for _, function in used if function], catalog)
 
@@ -99,7 +97,7 @@ def _named_in_functions(names: Collection[str], catalog: Catalog) -> list[str]:
     while called := _FUNCTION_NAMES[catalog].intersection([*names, *words]) - seen:
         seen |= called
         bodies = OWN_FUNCTIONS.format("coalesce(pg_get_function_sqlbody(p.oid), prosrc)")
-        for (body,) in _ask(f"{bodies} AND proname IN ({_listed(called)})", catalog):
+        for (body,) in catalog.ask(f"{bodies} AND proname IN ({_listed(called)})"):
             words |= {
                 word[1:-1].replace('""', '"') if word[0] == '"' else word.lower()
                 for word in re.findall(f"{QUOTED}|{WORD}", body)
@@ -110,16 +108,8 @@ def _named_in_functions(names: Collection[str], catalog: Catalog) -> list[str]:
 def _tables_named(words: Iterable[str], catalog: Catalog) -> list[str]:
     listed = _listed(words)
     condition = f"relname IN ({listed}) AND (pg_table_is_visible(c.oid) OR nspname IN ({listed}))"
-    return [name for (name,) in _ask(NAMES.format(condition), catalog)]
+    return [name for (name,) in catalog.ask(NAMES.format(condition))]
 
 
 def _listed(words: Iterable[str]) -> str:
     return ", ".join(map(literal, sorted(words)))
-
-
-def _ask(sql: str, catalog: Catalog) -> list[tuple[Any, ...]]:
-    """Asks once for as long as the catalog lives, since many rules share a view or a filter."""
-    answers = _ANSWERS.setdefault(catalog, {})
-    if sql not in answers:
-        answers[sql] = catalog.query(sql)
-    return answers[sql]

@@ -100,9 +100,9 @@ class PersonalData:
         return self._parent_keys[column]
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=32)
 def personal_data(rules: PrivacyRules, catalog: Catalog) -> PersonalData:
-    """Cached, because every table of a scan asks with the same rules."""
+    """Cached, because every table of a scan asks with the same rules. Each of its connections has a catalog."""
     return PersonalData(rules, catalog)
 
 

@@ -67,7 +67,7 @@ def _pattern(typed: str, target: Target) -> str:
 def _refuse_invalid(pattern: str, target: Target) -> None:
     """Compiles the pattern now, because a scan of no values would never notice that it is invalid."""
     try:
-        target.catalog.query(f"SELECT '' ~ {literal(pattern)}")
+        target.catalog.ask(f"SELECT '' ~ {literal(pattern)}")
     except psycopg.DataError as error:
         raise DqError(f"PostgreSQL says: {error.diag.message_primary}.") from None
 
