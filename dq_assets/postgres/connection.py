@@ -1,6 +1,7 @@
 """Opens connections to the watched database, and says in a sentence what went wrong."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import psycopg
@@ -90,6 +91,26 @@ def last_rows(connection: Connection, sql: str) -> list[tuple[Any, ...]]:
             rows = cursor.fetchall()
         if not cursor.nextset():
             return rows
+
+
+def rows_after(connection: Connection, preamble: Sequence[str], sql: str, *, binary: bool) -> list[tuple[Any, ...]]:
+    """Runs some statements and then a query in one round trip. The server parses each only when its turn comes."""
+    if not preamble:
+        return connection.execute(sql, binary=binary).fetchall()
+    try:
+        with connection.pipeline():
+            for statement in preamble:
+                connection.execute(statement)
+            cursor = connection.execute(sql, binary=binary)
+    except psycopg.OperationalError as error:
+        # A pipeline that was left in mid-statement cannot be closed, and that error must not hide the reason.
+        reason = error.__context__
+        while isinstance(reason, psycopg.Error):
+            reason = reason.__context__
+        if isinstance(reason, MemoryError) or not isinstance(reason, Exception | None):
+            raise reason from None
+        raise
+    return cursor.fetchall()
 
 
 def parse_url(url: SecretStr, setting: str) -> dict[str, Any]:

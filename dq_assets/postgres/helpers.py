@@ -69,8 +69,8 @@ class Jobs(Generic[Worker, T]):
         self._running = 0
         self._changed = threading.Condition()
 
-    def work(self, worker: Worker) -> None:
-        while True:
+    def work(self, worker: Worker, is_fit: Callable[[], bool] = lambda: True) -> None:
+        while is_fit():
             with self._changed:
                 if self._failures or not self.waiting:
                     return
@@ -86,8 +86,9 @@ class Jobs(Generic[Worker, T]):
                     self._changed.notify_all()
 
     def results(self) -> list[T]:
-        """Waits for the jobs that have begun. Call it after `work`."""
+        """Waits for the jobs that have begun, and returns their results. Call it after `work`."""
         with self._changed:
+            self.waiting.clear()
             self._changed.wait_for(lambda: not self._running)
         if self._failures:
             raise self._failures[0]

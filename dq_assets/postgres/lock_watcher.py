@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Protocol
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
 from dq_assets.postgres.connection import LONGEST_UNWATCHED_SECONDS, Connection, Unreachable, connect
 from dq_assets.postgres.helpers import CLOSING_SECONDS, start_thread
@@ -99,17 +100,28 @@ class Watch:
 
 
 class LockWatcher:
-    """Polls for waiting sessions on a connection of its own, which it opens when a snapshot first needs it."""
+    """Polls for waiting sessions on a connection of its own, which it opens when a snapshot first needs it.
+
+    Snapshots that are open at the same time take turns on that connection.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._connection: Connection | None = None
         self._in_use = threading.Lock()
         self._is_closed = False
+        self._watches: set[Watch] = set()
+        self._reserved_for: set[Watch] = set()
 
     def close(self) -> None:
-        """If a pooler still keeps a poll waiting, the polling thread closes the connection when it gets an answer."""
+        """Stops the snapshots that other threads still have open, since nothing would watch them.
+
+        If a pooler still keeps a poll waiting, the polling thread closes the connection when it gets an answer.
+        """
         self._is_closed = True
+        for watch in self._watches.copy():
+            watch.must_stop = True
+            watch.cancel_statements()
         if self._in_use.acquire(timeout=CLOSING_SECONDS):
             self._release()
 
@@ -122,10 +134,13 @@ class LockWatcher:
     def watching(self, application_name: str) -> Iterator[Watch]:
         watch = Watch(application_name)
         try:
+            self._watches.add(watch)
+            watch.must_stop |= self._is_closed
             start_thread(lambda: self._run(watch))
             yield watch
         finally:
             watch.end()
+            self._watches.discard(watch)
 
     def _run(self, watch: Watch) -> None:
         watch.wake.wait(POLL_SECONDS)
@@ -134,29 +149,48 @@ class LockWatcher:
             with suppress(MemoryError):
                 start_thread(watch.supervise)
         while not watch.ended.is_set():
-            if self._in_use.acquire(timeout=POLL_SECONDS):
-                try:
-                    with suppress(Unreachable, psycopg.Error, MemoryError):
-                        self._poll_until_end(watch)
-                finally:
-                    self._release()
+            if not self._in_use.acquire(timeout=POLL_SECONDS):
+                continue
+            try:
+                has_polled = self._poll(watch)
+            finally:
+                self._release()
+            if has_polled:
+                (watch.ended if watch in self._reserved_for else watch.wake).wait(POLL_SECONDS)
+            else:
                 watch.ended.wait(RECONNECT_SECONDS)
+        if watch in self._reserved_for:
+            self._in_use.acquire()
+            try:
+                self._reserved_for.remove(watch)
+                if not self._reserved_for:
+                    self._end_transaction()
+            finally:
+                self._release()
 
-    def _poll_until_end(self, watch: Watch) -> None:
-        if self._connection is None or self._connection.closed:
-            self._connection = connect(self._settings)
-        connection, is_reserved = self._connection, False
+    def _poll(self, watch: Watch) -> bool:
+        """Returns whether it got an answer."""
+        if self._is_closed:
+            return False
         try:
-            while not watch.ended.is_set():
-                if watch.wants_helpers and not is_reserved:
+            if self._connection is None or self._connection.closed:
+                self._connection = connect(self._settings)
+            if watch.wants_helpers:
+                self._reserved_for.add(watch)
+                if self._connection.info.transaction_status is TransactionStatus.IDLE:
                     # A transaction keeps a pooler from lending this connection to a helper.
-                    connection.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; {LIMIT_SILENCE}")
-                    is_reserved = True
-                    watch.admit_helpers()
-                [(is_blocking, _)] = connection.execute(IS_BLOCKING, [watch.application_name])
-                watch.record_poll(is_blocking=is_blocking)
-                if is_blocking:
-                    watch.cancel_statements()
-                (watch.ended if is_reserved else watch.wake).wait(POLL_SECONDS)
-        finally:
-            connection.rollback()
+                    self._connection.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; {LIMIT_SILENCE}")
+                watch.admit_helpers()
+            [(is_blocking, _)] = self._connection.execute(IS_BLOCKING, [watch.application_name])
+            watch.record_poll(is_blocking=is_blocking)
+            if is_blocking:
+                watch.cancel_statements()
+        except (Unreachable, psycopg.Error, MemoryError):
+            self._end_transaction()
+            return False
+        return True
+
+    def _end_transaction(self) -> None:
+        if self._connection:
+            with suppress(psycopg.Error, MemoryError):
+                self._connection.rollback()

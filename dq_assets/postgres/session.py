@@ -16,7 +16,7 @@ from psycopg.pq import TransactionStatus
 
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.clock import instant_sql, with_clock
-from dq_assets.postgres.connection import Connection, Unwatched, cause_of, connect, last_rows
+from dq_assets.postgres.connection import Connection, Unwatched, cause_of, connect, last_rows, rows_after
 from dq_assets.postgres.helpers import Helper, Jobs, Task
 from dq_assets.postgres.lock_watcher import (
     IS_ITSELF_BLOCKING,
@@ -62,7 +62,7 @@ class Session:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.connection = connect(settings)
-        self._lock_watcher = LockWatcher(settings)
+        self.lock_watcher = LockWatcher(settings)
         self._helpers: list[Helper] = []
 
     def __enter__(self) -> Self:
@@ -73,7 +73,7 @@ class Session:
         self._close_other_connections()
 
     def _close_other_connections(self) -> None:
-        self._lock_watcher.close()
+        self.lock_watcher.close()
         while self._helpers:
             self._helpers.pop().close()
 
@@ -90,7 +90,7 @@ class Session:
     def start_over(self) -> None:
         """Recovers from an interruption, after which connections may be dead and tables may have changed."""
         self._close_other_connections()
-        self._lock_watcher = LockWatcher(self.settings)
+        self.lock_watcher = LockWatcher(self.settings)
         self.forget_catalog()
         if self.connection.info.transaction_status is not TransactionStatus.IDLE:
             self.connection.close()
@@ -108,7 +108,7 @@ class Session:
             "lock_timeout": f"{self.settings.lock_timeout_seconds * 1000:.0f}",
             # This drops a frozen client to which the server is still trying to send rows.
             "tcp_user_timeout": f"{SILENCE_SECONDS}s",
-            **({CHECK_CLIENT: "1s"} if self._can_check_client else {}),
+            **({CHECK_CLIENT: "1s"} if self.can_check_client else {}),
             "row_security": "on",
             "TimeZone": self.settings.timezone.key,
             "DateStyle": "ISO",
@@ -117,7 +117,7 @@ class Session:
             "jit": "off",
             "work_mem": WORK_MEM,
         }
-        with self._lock_watcher.watching(name) as watch:
+        with self.lock_watcher.watching(name) as watch:
             shared = SharedState(
                 [LIMIT_SILENCE, *(f"SET LOCAL {option} = {literal(value)}" for option, value in options.items())],
                 [f"SET LOCAL row_security = {allow_row_security}", "SAVEPOINT statement"],
@@ -125,7 +125,7 @@ class Session:
                 self.settings.statement_timeout_seconds,
                 watch,
             )
-            snapshot = Snapshot(self.connection, shared, list if alone else self._start_helpers)
+            snapshot = Snapshot(self.connection, shared, list if alone else self.start_helpers)
             try:
                 with snapshot.transaction():
                     yield snapshot
@@ -134,7 +134,7 @@ class Session:
                 raise
 
     @cached_property
-    def _can_check_client(self) -> bool:
+    def can_check_client(self) -> bool:
         """Whether the server can notice in mid-statement that we are gone. On Windows, for one, it cannot."""
         try:
             self.query(f"SELECT set_config('{CHECK_CLIENT}', '1s', true)")
@@ -142,7 +142,7 @@ class Session:
             return False
         return True
 
-    def _start_helpers(self) -> list[Helper]:
+    def start_helpers(self) -> list[Helper]:
         while len(self._helpers) < self.settings.scan_connections - 1:
             self._helpers.append(Helper(self.settings))
         return self._helpers
@@ -193,16 +193,19 @@ class Snapshot:
         options = [NO_WORKERS] if in_order else []
         if seconds and seconds < self._shared.timeout_seconds:
             options.append(f"statement_timeout = {math.ceil(seconds * 1000)}")
-        with self._statement(has_free_sql, joins, *options):
-            return self._connection.execute(with_clock(sql, self._shared.now_sql), binary=binary).fetchall()
+        with self._statement(has_free_sql, joins, *options) as preamble:
+            return rows_after(self._connection, preamble, with_clock(sql, self._shared.now_sql), binary=binary)
 
     def stream(
         self, sql: str, *, has_free_sql: bool = False, joins: bool = False
     ) -> Generator[list[str | None], None, None]:
         """Streams a query's rows as text, in constant memory. The server drops a caller that stops reading."""
         statement = f"COPY ({with_clock(sql, self._shared.now_sql)}) TO STDOUT"
-        with self._statement(has_free_sql, joins), self._connection.cursor().copy(statement) as copy:
-            yield from map(list, copy.rows())
+        with self._statement(has_free_sql, joins) as preamble:
+            if preamble:
+                self._connection.execute("; ".join(preamble))
+            with self._connection.cursor().copy(statement) as copy:
+                yield from map(list, copy.rows())
 
     def remember_timeout(self, fragment: str, error: psycopg.Error) -> None:
         """Makes every later query that contains this SQL fail at once, so that it does not spend the timeout again."""
@@ -335,7 +338,8 @@ class Snapshot:
         self._watch.record_poll(is_blocking=is_blocking)
 
     @contextmanager
-    def _statement(self, has_free_sql: bool, joins: bool, *options: str) -> Iterator[None]:
+    def _statement(self, has_free_sql: bool, joins: bool, *options: str) -> Iterator[Sequence[str]]:
+        """Yields what must be run before the statement."""
         preamble = ["ROLLBACK TO statement", *(f"SET LOCAL {option}" for option in options)]
         if self._shared.has_many_locks:
             preamble.append(f"SET LOCAL {NO_WORKERS}")
@@ -348,11 +352,9 @@ class Snapshot:
             if self._watch.unwatched_seconds > OVERDUE_SECONDS:
                 with self._interruptions():
                     self._poll_for_waiters()
-            if preamble != self._preamble_in_force:
-                self._execute(*preamble)
-            self._preamble_in_force = None
+            is_in_force, self._preamble_in_force = preamble == self._preamble_in_force, None
             with self._running():
-                yield
+                yield () if is_in_force else preamble
             # Free SQL may call a function that changes a setting.
             self._preamble_in_force = None if has_free_sql else preamble
 

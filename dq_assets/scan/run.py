@@ -1,8 +1,10 @@
 """Scans every table that the rules name. Whatever cannot be checked is in the result; nothing is left out."""
 
+import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import psycopg
 
@@ -26,6 +28,7 @@ from dq_assets.model.errors import DqError, LedgerError
 from dq_assets.model.wording import count_of
 from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.connection import Unreachable, cause_of, identify, refuse_stale_replica
+from dq_assets.postgres.lanes import side_by_side
 from dq_assets.postgres.session import Interrupted, Session
 from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import all_rules, merge_sources
@@ -33,6 +36,7 @@ from dq_assets.rules.types import key_of
 from dq_assets.scan.measure import Unreadable
 from dq_assets.scan.plan import Work
 from dq_assets.scan.selection import EVERYTHING, Selection, group_by_table
+from dq_assets.scan.small_tables import small_tables
 from dq_assets.scan.table import Now, Scanner
 from dq_assets.settings import Settings
 
@@ -154,36 +158,59 @@ def _scan_tables(
     results: Results,
     delegated: Mapping[str, Results],
 ) -> None:
-    done, total = 0, sum(len(work.rules) for work in works)
+    """Small tables go first, side by side. Then each of the others has all the connections. The order is kept."""
+    finished, total = dict(delegated), sum(len(work.rules) for work in works)
+    rules_done = sum(len(work.rules) for work in works if work.label in finished)
+    one_at_a_time = threading.Lock()
+
+    def history_of(label: str) -> TableHistory:
+        # This way a scan needs only one connection to the ledger.
+        with one_at_a_time:
+            return scanner.history_of(label)
+
+    def scan_one(work: Work, session: Session) -> Results:
+        nonlocal rules_done
+        with one_at_a_time:
+            progress(work.label, rules_done, total)
+        found = _scan_table(work, replace(scanner, session=session, history_of=history_of))
+        with one_at_a_time:
+            rules_done += len(work.rules)
+        return found
+
+    session = scanner.session
+    small = small_tables([work for work in works if work.label not in finished], session.catalog)
+    if len(small) > 1 and session.settings.scan_connections > 1:
+        finished |= side_by_side(session, {work.label: partial(scan_one, work) for work in small})
     for work in works:
-        progress(work.label, done, total)
-        done += len(work.rules)
-        if work.label in delegated:
-            results.add(delegated[work.label])
-            continue
-        try:
-            summary, measurements = scanner.scan(work)
-        except Unreachable as error:
-            results.give_up(work, Fault(DATABASE, str(error)))
-        except (Unreadable, Interrupted, psycopg.Error) as error:
-            message = f"{work.label} could not be checked: {cause_of(error)}."
-            results.give_up(work, Fault(Key(work.label, "", CHECK_ERROR), message, None, work.source.owner))
-        except LedgerError:
-            raise
-        except DqError as error:
-            if isinstance(error, MissingTable) and work.label:
-                results.give_up(work, Fault(Key(work.label, "", "schema"), str(error), owner=work.source.owner))
-            else:
-                results.measurements += [
-                    _not_run(rule, work.label, rule.blame("source_table", str(error))) for rule in work.rules
-                ]
+        results.add(finished.get(work.label) or scan_one(work, session))
+
+
+def _scan_table(work: Work, scanner: Scanner) -> Results:
+    results = Results()
+    try:
+        summary, measurements = scanner.scan(work)
+    except Unreachable as error:
+        results.give_up(work, Fault(DATABASE, str(error)))
+    except (Unreadable, Interrupted, psycopg.Error) as error:
+        message = f"{work.label} could not be checked: {cause_of(error)}."
+        results.give_up(work, Fault(Key(work.label, "", CHECK_ERROR), message, None, work.source.owner))
+    except LedgerError:
+        raise
+    except DqError as error:
+        if isinstance(error, MissingTable) and work.label:
+            results.give_up(work, Fault(Key(work.label, "", "schema"), str(error), owner=work.source.owner))
         else:
-            results.tables.append(summary)
-            if summary.row_count == 0 and not any(map(_allows_no_rows, measurements)):
-                empty = Key(summary.source_table, "", "row_count")
-                results.faults.append(Fault(empty, f"{summary.source_table} has no rows.", owner=work.source.owner))
-                measurements = [replace(each, has_fault=_fails_for_no_rows(each)) for each in measurements]
-            results.measurements += [replace(each, owner=each.rule.owner or work.source.owner) for each in measurements]
+            results.measurements += [
+                _not_run(rule, work.label, rule.blame("source_table", str(error))) for rule in work.rules
+            ]
+    else:
+        results.tables.append(summary)
+        if summary.row_count == 0 and not any(map(_allows_no_rows, measurements)):
+            empty = Key(summary.source_table, "", "row_count")
+            results.faults.append(Fault(empty, f"{summary.source_table} has no rows.", owner=work.source.owner))
+            measurements = [replace(each, has_fault=_fails_for_no_rows(each)) for each in measurements]
+        results.measurements += [replace(each, owner=each.rule.owner or work.source.owner) for each in measurements]
+    return results
 
 
 def _allows_no_rows(measurement: Measurement) -> bool:
