@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from dq_assets.model import Basis, Load, Tolerance
+from dq_assets.scan.loads.binomial import lowest_share
 
 CONFIDENCE = 0.999
 # Two daily checks are a day apart, give or take the seconds that each took to start.
@@ -19,11 +20,7 @@ MOST_IMPORTS = 20
 
 def lower_bound(affected: int, checked: int) -> float:
     """The one-sided Clopper-Pearson bound on the share of rows that fail."""
-    if not affected:
-        return 0
-    from scipy.special import betaincinv
-
-    return float(betaincinv(affected, max(checked - affected, 0) + 1, 1 - CONFIDENCE))
+    return lowest_share(affected, checked, 1 - CONFIDENCE) if affected else 0
 
 
 @dataclass(frozen=True)
