@@ -7,11 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
-from sqlalchemy.dialects import postgresql, sqlite
 
 from dq_assets.ledger.schema import REVISION, VERSION_TABLE
 from dq_assets.model.errors import LedgerError, NoLedger
@@ -20,6 +18,9 @@ from dq_assets.model.timer import Timer
 from dq_assets.model.wording import one_line
 from dq_assets.postgres.connection import connect_to
 from dq_assets.settings import Settings
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql, sqlite
 
 BUSY_SECONDS = 120
 POLL_SECONDS = 0.05
@@ -152,6 +153,9 @@ class Database:
     def _try_lock(self, name: str, connection: sa.Connection | None, stack: ExitStack) -> bool:
         if connection:
             return bool(connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_lock_number(name)))))
+        # A check that only looks takes no lock, and starts sooner without this.
+        from filelock import FileLock, Timeout
+
         try:
             stack.enter_context(
                 FileLock(f"{self._file}.{name}.lock", thread_local=False, mode=0o600).acquire(blocking=False)
@@ -160,7 +164,9 @@ class Database:
             return False
         return True
 
-    def _insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    def _insert(self, table: sa.Table) -> "sqlite.Insert | postgresql.Insert":
+        from sqlalchemy.dialects import postgresql, sqlite
+
         return sqlite.insert(table) if self._file else postgresql.insert(table)
 
     @contextmanager
