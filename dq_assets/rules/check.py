@@ -16,6 +16,7 @@ from dq_assets.postgres.guard import FreeSql, guard_condition, guard_select
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.rules.calendars import Calendar
+from dq_assets.rules.loads import Loads
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Evidence:
     """For a check with a calendar, the days that any group has to judge. Groups that ask for these share one query."""
     group_count: int = 1
     """The more groups there are, the further one of them strays by chance alone."""
+    loads: Loads | None = None
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,7 @@ class Target:
     table: Table
     catalog: Catalog
     clock: Clock
+    personal_columns: frozenset[Column] = frozenset()
     field_name: str = ""
     """In the catalog's spelling, once it is resolved."""
     other_tables: list[Table] = field(default_factory=list)

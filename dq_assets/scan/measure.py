@@ -15,6 +15,7 @@ from dq_assets.scan.counting import LARGE_ROWS
 from dq_assets.scan.findings import TableFinder
 from dq_assets.scan.plan import Plan, Step
 from dq_assets.scan.row_rules import RowRules
+from dq_assets.scan.table_loads import TableLoads
 from dq_assets.scan.table_rules import measure_table_rule
 
 
@@ -33,7 +34,8 @@ def measure_table(
 
     def measure(step: Step, reader: Snapshot) -> Measurement:
         try:
-            return measure_table_rule(step, rows, history.memories, reader, plan.personal_columns)
+            loads = TableLoads(step, plan, reader, rows, database, at)
+            return measure_table_rule(step, rows, history.memories, reader, plan.personal_columns, loads)
         except psycopg.Error as error:
             return step.measurement(Status.ERROR, explain(step, error, reader))
         except DqError as error:

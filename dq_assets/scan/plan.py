@@ -103,7 +103,7 @@ def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
     personal_columns = personal.columns_of(table)
     steps, errors = [], []
     for rule in [*work.rules, *broken_settings]:
-        target = Target(rule, table, catalog, clock)
+        target = Target(rule, table, catalog, clock, personal_columns)
         target.label()
         try:
             if rule.problem:
@@ -115,7 +115,8 @@ def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
                 is_personal = not personal_columns.isdisjoint(check.shown)
             elif is_personal := _may_show(rule, check, personal):
                 # A table rule words its own message, so it is built again as one that does not share values.
-                check = TYPES[rule.rule_type].build(Target(replace(rule, share_values=False), table, catalog, clock))
+                private = Target(replace(rule, share_values=False), table, catalog, clock, personal_columns)
+                check = TYPES[rule.rule_type].build(private)
             steps.append(Step(target, check, scope, is_personal))
         except DqError as error:
             message = rule.blame(error.column, str(error)) if isinstance(error, CellError) else str(error)

@@ -13,6 +13,7 @@ from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.tables import Column
 from dq_assets.rules.aggregates import aggregate_sql
 from dq_assets.rules.check import Evidence, Judgement, Pace, SnapshotQuery, TableCheck, Target
+from dq_assets.rules.loads import Loads
 from dq_assets.rules.periods import days_to_judge
 from dq_assets.scan.group_memories import GroupMemory, Silent, pack, unpack
 from dq_assets.scan.grouped_aggregates import Group, GroupedAggregates
@@ -41,6 +42,7 @@ def measure_table_rule(
     memories: Mapping[str, Memory],
     snapshot: Snapshot,
     personal_columns: frozenset[Column],
+    loads: Loads,
 ) -> Measurement:
     check, target = step.check, step.target
     assert isinstance(check, TableCheck)
@@ -48,11 +50,11 @@ def measure_table_rule(
     query = partial(snapshot.query, has_free_sql=target.has_free_sql)
     try:
         if not target.rule.by:
-            return _measurement(step, _judge_whole(target, check, table_rows, memory, query))
+            return _measurement(step, _judge_whole(target, check, table_rows, memory, query, loads))
         if check.why_no_groups:
             raise CellError("by", f"{check.why_no_groups} Leave this blank.")
         grouping = grouping_of(target, personal_columns, shares_values=step.shares_values)
-        judgement, failing = _judge_groups(target, check, grouping, table_rows, memory, query)
+        judgement, failing = _judge_groups(target, check, grouping, table_rows, memory, query, loads)
     except CellError as error:
         return step.measurement(Status.ERROR, target.rule.blame(error.column, str(error)))
     description = f"{step.description}, for each {grouping.name}"
@@ -75,13 +77,15 @@ def _measurement(step: Step, judgement: Judgement) -> Measurement:
     )
 
 
-def _judge_whole(target: Target, check: TableCheck, rows: int, memory: Memory, query: SnapshotQuery) -> Judgement:
+def _judge_whole(
+    target: Target, check: TableCheck, rows: int, memory: Memory, query: SnapshotQuery, loads: Loads
+) -> Judgement:
     def aggregate(
         figures: Sequence[str], where: str = "true", group_by: Sequence[str] = (), split_by: Sequence[str] = ()
     ) -> list[tuple[Any, ...]]:
         return query(aggregate_sql(check.rows_sql or target.filtered_table, figures, where, group_by, split_by))
 
-    return check.judge(Evidence(query, aggregate, rows, memory, _days_to_read(target, check, [memory])))
+    return check.judge(Evidence(query, aggregate, rows, memory, _days_to_read(target, check, [memory]), loads=loads))
 
 
 def _days_to_read(target: Target, check: TableCheck, memories: Iterable[Memory]) -> list[date]:
@@ -91,7 +95,13 @@ def _days_to_read(target: Target, check: TableCheck, memories: Iterable[Memory])
 
 
 def _judge_groups(
-    target: Target, check: TableCheck, grouping: Grouping, table_rows: int, memory: Memory, query: SnapshotQuery
+    target: Target,
+    check: TableCheck,
+    grouping: Grouping,
+    table_rows: int,
+    memory: Memory,
+    query: SnapshotQuery,
+    loads: Loads,
 ) -> tuple[Judgement, tuple[str, ...]]:
     """The judgement of all the groups together, and the name of each that fails."""
     known, now = unpack(memory), target.clock.now
@@ -105,7 +115,7 @@ def _judge_groups(
     days = _days_to_read(target, check, (each.memory for each in before.values()))
     for group in active:
         aggregate, past = partial(aggregates.aggregate, group.name), before[group.name]
-        judgement = check.judge(Evidence(query, aggregate, group.rows, past.memory, days, len(active)))
+        judgement = check.judge(Evidence(query, aggregate, group.rows, past.memory, days, len(active), loads))
         judged.append(JudgedGroup(group.name, group.label, judgement))
         is_silent = judgement.is_failure and check.pace and _has_missed(check.pace, group.newest, 1, now)
         if check.pace or judgement.memory:
@@ -122,7 +132,7 @@ def _judge_groups(
 
     if not judged and not retired:
         # With no rows there are no groups, and the rule says what it would say without `by`.
-        whole = _judge_whole(target, check, table_rows, Memory(), query)
+        whole = _judge_whole(target, check, table_rows, Memory(), query, loads)
         return replace(whole, memory=Memory() if known else None), ()
     # A group that was failing, and cannot be judged now, has not been shown to be mended.
     is_in_doubt = any(not each.judgement.is_judged and before[each.name].memory.failing for each in judged)

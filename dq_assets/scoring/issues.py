@@ -41,6 +41,7 @@ def _merge(issues: list[Issue]) -> Issue:
         sheet_rows=tuple(row for issue in issues for row in issue.sheet_rows),
         failing_rules=tuple(mark for issue in issues for mark in issue.failing_rules),
         owner=next((issue.owner for issue in issues if issue.owner), ""),
+        is_fading=all(issue.is_fading for issue in issues),
     )
 
 

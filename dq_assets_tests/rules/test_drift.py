@@ -357,3 +357,95 @@ def test_a_typo_is_blamed_on_its_cell(db, cells, column, words):
     assert found.status == "error"
     assert f"({column})" in found.message
     assert words in found.message
+
+
+def test_a_personal_column_is_kept_only_as_counts_and_the_others_are_still_shown(db, monitor):
+    table(db)
+    shared = DRIFT | {"share_values": "yes"}
+    db.write_rules(shared)
+    assert "Secret" in stored(next_day(db, monitor, "city = 'Secret', carrier = 'Dart'").memory)
+    db.write_rules(shared, rule("t", "city", "pii"), rule("t", "distance", "pii"))
+    for change in ("fare = fare", "city = 'Hidden', distance = 123456"):
+        spoil(db, change, "2026-03-10")
+        found = monitor.scan().measurements[0]
+        assert "`city`: 100% hold one value, usually" in found.message
+        assert '"Dart"' in found.message
+        assert '"Dart"' in found.samples[0].field_value
+        everything = f"{found.message} {found.samples} {stored(found.memory)}"
+        assert not any(each in everything for each in ("Secret", "Hidden", "Amsterdam", "123456"))
+    assert found.details["drifted_fields"] == ["carrier", "city", "distance"]
+
+
+def test_an_incident_of_two_rules_retires_only_when_both_have_faded(db, monitor):
+    table(db)
+    db.write_rules(rule("t", "day", "drift", "city"), rule("t", "day", "drift", "fare"))
+    for day, change in enumerate(["city = NULL", "id = id", "id = id", "fare = NULL"], 10):
+        add_days(db, date(2026, 3, day))
+        spoil(db, change, f"2026-03-{day}", "id % 3 = 0")
+        monitor.scan(days=1)
+    [incident] = monitor.ledger.unresolved()
+    assert not incident.has_reopened
+
+
+def load(db, monitor, change=None, where="true", before=None):
+    if before:
+        db.sql(before)
+    return next_day(db, monitor, change, where)
+
+
+def start_loads(db, monitor, source="t", before=None, **cells):
+    table(db, days=2)
+    db.sql("CREATE VIEW v AS SELECT * FROM t; CREATE VIEW bare AS SELECT city, fare FROM t")
+    db.write_rules(rule(source, "", "drift", **cells))
+    statuses = [monitor.measure().status, *(load(db, monitor, before=before).status for _ in range(8))]
+    assert statuses == ["unjudged"] * 8 + ["pass"]
+
+
+REBUILD = "TRUNCATE t RESTART IDENTITY"
+
+
+@pytest.mark.parametrize(("source", "before"), [("t", None), ("v", None), ("t", REBUILD), ("bare", REBUILD)])
+def test_with_no_date_each_load_is_compared_with_earlier_loads(db, monitor, source, before):
+    start_loads(db, monitor, source, before)
+    found = load(db, monitor, "fare = NULL", "id % 5 = 0", before)
+    assert "drifted in the load found on 2026-03-19 at 06:01. `fare`: 20% NULL, usually 0%." in found.message
+    assert (found.checked_row_count, found.base_score) == (200, 50)
+    assert monitor.measure().message == db.measure()[0].message == found.message
+    assert load(db, monitor, "fare = NULL", "id % 5 = 0", before).base_score == 70
+    db.sql("UPDATE t SET fare = round((20 * exp(random()))::numeric, 2) WHERE fare IS NULL")
+    found = load(db, monitor, before=before)
+    assert found.status == "pass", found.message
+    assert monitor.resolutions() == ["fixed"]
+
+
+def test_a_drifted_load_retires_after_three_days_and_not_after_three_loads(db, monitor):
+    start_loads(db, monitor)
+    load(db, monitor, "fare = NULL", "id % 5 = 0")
+    for _ in range(3):
+        add_days(db, monitor.now().date())
+        assert not monitor.measure().is_fading
+    assert [load(db, monitor).status for _ in range(4)] == ["fail", "fail", "fail", "pass"]
+    assert monitor.resolutions() == ["retired"]
+
+
+def test_rewriting_the_table_mends_no_load(db, monitor):
+    start_loads(db, monitor)
+    load(db, monitor, "fare = NULL", "id % 5 = 0")
+    db.sql("UPDATE t SET fare = fare")
+    assert [monitor.measure().status for _ in range(2)] == ["fail", "fail"]
+
+
+def test_a_few_rows_wait_for_the_next_load(db, monitor):
+    start_loads(db, monitor)
+    add_days(db, monitor.now().date(), rows=3)
+    assert monitor.measure().message == "Too few rows to judge: 3 new rows, and it takes 5."
+    assert load(db, monitor).checked_row_count == 203
+
+
+def test_loads_are_judged_by_group_and_by_calendar(db, monitor):
+    start_loads(db, monitor, by="shop")
+    assert "1 of 2 groups" in load(db, monitor, "city = NULL", "shop = 'north'").message
+    db.write_rules(rule("t", "", "drift", "on weekdays"))
+    monitor.measure()
+    assert "not judged on 2026-03-21" in monitor.measure(days=2).message
+    assert "needs a date or time column" in measure(db, rule("t", "", "drift", "after 2d")).message

@@ -12,6 +12,7 @@ from dq_assets.rules.calendars import Calendar, split_calendar
 from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target, cell
 from dq_assets.rules.drift.columns import watched_columns
 from dq_assets.rules.drift.days import days_sql, judge_days, silent_since
+from dq_assets.rules.drift.loads import judge_loads
 from dq_assets.rules.drift.profiles import Profiles
 from dq_assets.rules.drift.report import with_silence
 from dq_assets.rules.drift.watch import Watch
@@ -23,14 +24,23 @@ DAYS_A_STATEMENT = 8
 def build(target: Target) -> TableCheck:
     target.refuse_threshold()
     typed, calendar = split_calendar(target.rule.constraint)
-    field = target.column()
+    field = target.column() if target.rule.field_name else None
     with cell("by"):
         unwatched = [*(target.table.column_list(target.rule.by) if target.rule.by else ()), field]
-    columns = watched_columns(typed, target.table, [column.name for column in unwatched])
-    watch = Watch(columns, frozenset(), target.rule.share_values)
+    columns = watched_columns(typed, target.table, [column.name for column in unwatched if column])
+    watch = Watch(columns, frozenset(column.name for column in target.personal_columns), target.rule.share_values)
     # Personal columns are left out, because the rule shows none of their values and may show those of the others.
     shown = ", ".join(column.sql for column in columns if column.name not in watch.personal)
-    return _by_day(target, field, calendar, watch, f"SELECT {shown} FROM {target.table.sql}")
+    shown_sql = f"SELECT {shown} FROM {target.table.sql}"
+    if field:
+        return _by_day(target, field, calendar, watch, shown_sql)
+    periods.refuse_delay(calendar)
+
+    def judge(evidence: Evidence) -> Judgement:
+        assert evidence.loads
+        return judge_loads(target, calendar, watch, evidence, evidence.loads)
+
+    return TableCheck(f"the rows of a load{calendar.words} must be like those of earlier loads", judge, (shown_sql,))
 
 
 def _by_day(target: Target, field: Column, calendar: Calendar, watch: Watch, shown_sql: str) -> TableCheck:

@@ -65,17 +65,18 @@ def measure_load(
             for condition, count in zip(wanted, counts, strict=True):
                 judged[condition][is_written, is_above] += count
 
-    def can_tell(new_rows: int) -> bool:
-        """Not if most rows seem new and most of the old ones seem gone, as after a rebuild."""
-        return 2 * new_rows <= table_rows or 2 * (table_rows - new_rows) >= mark.row_count
-
     every = judged[EVERY_ROW]
     return LoadSizes(
-        written if can_tell(_total(every, True, None)) else None,
-        above if can_tell(_total(every, None, True)) else None,
+        written if can_tell(_total(every, True, None), table_rows, mark) else None,
+        above if can_tell(_total(every, None, True), table_rows, mark) else None,
         judged,
         slices,
     )
+
+
+def can_tell(new_rows: int, table_rows: int, mark: Mark) -> bool:
+    """Not if most rows seem new and most of the old ones seem gone, as after a rebuild."""
+    return 2 * new_rows <= table_rows or 2 * (table_rows - new_rows) >= mark.row_count
 
 
 def _total(tally: Tally, written: bool | None, above: bool | None) -> int:
