@@ -130,6 +130,7 @@ class Settings(BaseSettings):
 
     scan_connections: Annotated[int, Field(ge=1, le=32)] = 3
     max_connections: Annotated[int, Field(ge=2, le=1000)] = 12
+    max_kept_mb: Annotated[int, Field(ge=0)] = 2000
     statement_timeout_seconds: Seconds = 1800
     lock_timeout_seconds: Seconds = 60
     max_replica_lag_seconds: Seconds = 3600

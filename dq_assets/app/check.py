@@ -41,6 +41,8 @@ class CheckRequest:
     is_baseline: bool = False
     as_of: datetime | None = None
     """The time that rules see, in place of now."""
+    is_full: bool = False
+    """Judge every row, whatever work earlier scans kept."""
 
 
 WHOLE_SHEET = CheckRequest()
@@ -83,6 +85,7 @@ def scan_tables(
         trigger = workspace.ledger.imports.trigger(request.tables)
         selection = Selection(request.tables or tuple(dict(trigger.imports)), with_referrers=True)
     history, gap = history_for(workspace, ruleset)
+    history = history.in_full() if request.is_full else history
     ruleset = replace(ruleset, provenance=ruleset.provenance + gap)
     clock = clock_of(workspace, request.as_of)
     found = scan(ruleset, sources, settings, clock, selection, progress, history, delegate, workspace.now)

@@ -19,6 +19,7 @@ class Format(StrEnum):
 FormatOption = Annotated[Format, typer.Option("--format", help="With json, only JSON goes to standard output.")]
 RulesOption = Annotated[str | None, typer.Option("--rules", help="A file or Google Sheets URL, in place of DQ_RULES.")]
 TablesOption = Annotated[list[str] | None, typer.Option("--table", help="Only this table. May be repeated.")]
+FullOption = Annotated[bool, typer.Option("--full", help="Judge every row, also those that have not changed.")]
 AsOfOption = Annotated[
     str | None, typer.Option("--as-of", metavar="TIME", help="The clock that rules see, such as 2026-03-01T06:00Z.")
 ]

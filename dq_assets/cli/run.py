@@ -6,7 +6,7 @@ import typer
 
 from dq_assets.app.incident_records import records_of
 from dq_assets.cli.common import INCOMPLETE, NOT_DELIVERED, opened_workspace, print_report
-from dq_assets.cli.options import Format, FormatOption, RulesOption, TablesOption, read_time
+from dq_assets.cli.options import Format, FormatOption, FullOption, RulesOption, TablesOption, read_time
 from dq_assets.cli.output import print_json, print_table, say, warn, working
 from dq_assets.defs.checking import nothing_read
 from dq_assets.defs.launch import Launcher
@@ -29,6 +29,7 @@ def run(
         bool,
         typer.Option("--switch-database", help="Keep this ledger, although the data has moved to another database."),
     ] = False,
+    full: FullOption = False,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Check, store and deliver. Exits 0 with or without issues, 1 if a service is behind, 2 if nothing was checked."""
@@ -38,7 +39,7 @@ def run(
         with working("Checking and delivering"), Launcher.open(workspace) as launcher:
             if switch_database:
                 workspace.ledger.watch(None)
-            run_id, scored = launcher.check(table or (), baseline=baseline)
+            run_id, scored = launcher.check(table or (), baseline=baseline, full=full)
         problems = failures(workspace.ledger)
         delivered = [each.title for each in deliveries(workspace.ledger).all().values() if not each.error]
 

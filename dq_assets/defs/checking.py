@@ -40,6 +40,7 @@ class ScanConfig(dg.Config):
     trigger_type: Literal["schedule", "import_event", "manual", "recheck"] = Field(
         default="manual", description="Set by the schedule and the sensors."
     )
+    full: bool = Field(default=False, description="Judge every row, also those that have not changed.")
 
 
 class IncidentsConfig(dg.Config):
@@ -81,7 +82,8 @@ def raw_records(
     source_metadata: SourceList,
 ) -> Events[Scan]:
     """What PostgreSQL answered: one exact measurement for each rule, and a capped sample of the flagged records."""
-    workspace, request = dq_workspace.workspace, CheckRequest(tuple(config.tables), TriggerType(config.trigger_type))
+    workspace = dq_workspace.workspace
+    request = CheckRequest(tuple(config.tables), TriggerType(config.trigger_type), is_full=config.full)
     with plain_failures():
         if request.trigger_type is TriggerType.IMPORT:
             dq_workspace.hold(import_lock(request.tables))

@@ -29,7 +29,13 @@ def asset_job(
 
 
 def check_request(
-    names: Names, trigger: Trigger, fired_at: datetime, tables: Sequence[str] = (), *, baseline: bool = False
+    names: Names,
+    trigger: Trigger,
+    fired_at: datetime,
+    tables: Sequence[str] = (),
+    *,
+    baseline: bool = False,
+    full: bool = False,
 ) -> dg.RunRequest:
     """A run of the job, with its trigger's context as tags."""
     counts = [rows for _, rows in trigger.imports if rows is not None]
@@ -40,7 +46,9 @@ def check_request(
         "fired_at": iso(fired_at),
     }
     ops = {
-        names.op("raw_records"): {"config": {"tables": list(tables), "trigger_type": trigger.trigger_type.value}},
+        names.op("raw_records"): {
+            "config": {"tables": list(tables), "trigger_type": trigger.trigger_type.value, "full": full}
+        },
         names.op("incidents"): {"config": {"baseline": baseline}},
     }
     return dg.RunRequest(

@@ -32,9 +32,11 @@ class Launcher:
         with open_instance(workspace) as instance:
             yield cls(workspace, instance)
 
-    def check(self, tables: Sequence[str] = (), *, baseline: bool = False) -> tuple[str, ScoredScan]:
+    def check(
+        self, tables: Sequence[str] = (), *, baseline: bool = False, full: bool = False
+    ) -> tuple[str, ScoredScan]:
         """The run's id, and what it found."""
-        request = check_request(UNPREFIXED, Trigger(), self.workspace.now(), tables, baseline=baseline)
+        request = check_request(UNPREFIXED, Trigger(), self.workspace.now(), tables, baseline=baseline, full=full)
         result = self._execute(CHECK_JOB, request.run_config, request.tags)
         return result.run_id, result.output_for_node("scored_issues")
 

@@ -1,7 +1,7 @@
 """What a ledger tells a scan of the earlier ones."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dq_assets.model.loads import Import, LoadState
 from dq_assets.model.scans import Memory
@@ -18,6 +18,8 @@ class TableHistory:
     """The ledger's secret for hashing failing rows. Without a ledger there is none, and there are no loads."""
     is_stored: bool = False
     """The scan will be recorded, so it must take a new mark."""
+    is_full: bool = False
+    """Every row is to be judged, whatever work was kept."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class History:
     database: str | None = None
     """The database that the ledger is about."""
     of_table: Callable[[str], TableHistory] = lambda _: TableHistory()
+
+    def in_full(self) -> "History":
+        return History(self.database, lambda name: replace(self.of_table(name), is_full=True))
 
 
 NO_HISTORY = History()

@@ -118,6 +118,10 @@ class TableSummary:
     source_name: str
     measured_at: datetime
     """When its snapshot was taken, by the ledger's clock. Of two overlapping scans, the later snapshot counts."""
+    short_rules: int = 0
+    """The number of rules that judged only the rows which can have changed."""
+    disagreements: tuple[str, ...] = ()
+    """The rules for which that short scan and a full one gave different answers."""
 
 
 class TriggerType(StrEnum):

@@ -7,6 +7,7 @@ from dq_assets.model.wording import quoted
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.clock import with_clock
 from dq_assets.postgres.dependencies import tables_read
+from dq_assets.postgres.plain_sql import is_plain
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.postgres.tokens import Token, join, tokenize
 
@@ -29,6 +30,8 @@ class FreeSql:
     tables: tuple[Table, ...]
     """The tables and views that its queries and functions read, and the tables behind those views."""
     names: frozenset[str]
+    is_plain: bool
+    """Its answer can change only when its row does."""
 
 
 def guard_condition(text: str, table: Table, catalog: Catalog, now: str | None = None) -> FreeSql:
@@ -94,6 +97,7 @@ def _guard(
         columns=tuple(table.by_name[name] for name in names if table and name in table.by_name),
         tables=tables_read(f"SELECT {sql} FROM {table.sql}" if table and is_condition else sql, names, catalog),
         names=frozenset(names),
+        is_plain=bool(table and is_condition and is_plain(tokens, table)),
     )
 
 

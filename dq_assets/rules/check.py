@@ -161,6 +161,7 @@ class Target:
     """In the catalog's spelling, once it is resolved."""
     other_tables: list[Table] = field(default_factory=list)
     """Everything that the rule reads, directly or through views and functions. It may include `table` itself."""
+    has_only_plain_sql: bool = True
     has_free_sql: bool = False
     has_subquery: bool = False
 
@@ -219,6 +220,7 @@ class Target:
         return tuple(f"{narrowed}SELECT * FROM {query.sql} AS dq_query" for query in queries)
 
     def _record(self, free: FreeSql) -> FreeSql:
+        self.has_only_plain_sql &= free.is_plain
         self.has_free_sql = True
         self.has_subquery |= not free.names.isdisjoint(("select", "table"))
         self.other_tables += free.tables

@@ -48,7 +48,7 @@ class Counting:
 
     @cached_property
     def addressing(self) -> Addressing | None:
-        return Addressing(has_members=len(self.extent.members) > 1) if self.extent else None
+        return Addressing.of(self.extent) if self.extent else None
 
     @cached_property
     def _addresses(self) -> Addresses | None:
@@ -62,6 +62,11 @@ class Counting:
             for start in range(0, len(group), RULES_A_PASS):
                 counted.update(self._isolate(group[start : start + RULES_A_PASS], plainly=has_subquery))
         return counted
+
+    def finish_extras(self, step: Step) -> None:
+        """Computes them in a pass of their own, if there was none for them to ride on."""
+        if self.extras and self.extras.by_slice is None:
+            sweep([Probe(step)], self.extent.slices() if self.extent else WHOLE, self.snapshot, extras=self.extras)
 
     def _isolate(self, steps: Sequence[Step], *, plainly: bool, table_is_sound: bool = False) -> Outcomes:
         """Counts the steps in one pass. If that fails, splits them until the rule at fault stands alone."""

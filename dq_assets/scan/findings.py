@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import psycopg
 
-from dq_assets.model import Load, TableHistory, memory_name
+from dq_assets.model import Load, Mark, TableHistory, memory_name
 from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import WHOLE, Slice
 from dq_assets.scan.counting import Counting
@@ -17,9 +17,14 @@ from dq_assets.scan.loads.marks import Marking
 from dq_assets.scan.plan import Plan, Step
 from dq_assets.scan.row_sets import RowSet
 from dq_assets.scan.sweep import Counts
+from dq_assets.settings import Settings
 
 if TYPE_CHECKING:
+    from dq_assets.scan.kept.keeper import Keeper
     from dq_assets.scan.loads.tracking import Tracked
+
+# A smaller table is scanned in full as quickly as its kept work could be checked.
+KEPT_FROM_BLOCKS = 1024
 
 
 @dataclass(frozen=True)
@@ -63,10 +68,16 @@ class Finding:
 class TableFinder:
     """The row rules of one table, on one snapshot."""
 
-    def __init__(self, plan: Plan, steps: Sequence[Step], snapshot: Snapshot, count_all: Callable[[], int]) -> None:
+    def __init__(
+        self, plan: Plan, steps: Sequence[Step], settings: Settings, snapshot: Snapshot, count_all: Callable[[], int]
+    ) -> None:
+        self._settings = settings
         self._plan, self._steps, self._snapshot, self._count_all = plan, steps, snapshot, count_all
         self._counting = Counting(plan.scope, snapshot, count_all)
         self._marking: Marking | None = None
+        self._keeper: Keeper | None = None
+        self.short_rules = 0
+        self.disagreeing: Sequence[Step] = ()
 
     def find(
         self, history: TableHistory, database: str, at: datetime
@@ -76,7 +87,10 @@ class TableFinder:
         if self._steps and history.hash_key is not None and (history.is_stored or history.states):
             self._marking = Marking(plan, counting.extent, snapshot, self._steps[0].target.clock, database)
             counting.extras = self._marking.extras if history.is_stored else None
-        outcomes = counting.count(self._steps)
+            self._keeper = self._keeper_if_large(self._marking, history, at)
+        short = self._keeper.count() if self._keeper else {}
+        self.short_rules = len(short)
+        outcomes = {**short, **counting.count([step for step in self._steps if step not in short])}
         counted = {step: each for step, each in outcomes.items() if isinstance(each, Counts)}
         seen = next((counts.rows for counts in counted.values()), None)
         rows = self._count_all() if seen is None or seen == plan.scope.row_limit else seen
@@ -91,7 +105,10 @@ class TableFinder:
         tracked: Mapping[Step, Tracked] = {}
         if self._marking and to_track:
             try:
-                tracked = self._track(self._marking, history, to_track, at)
+                counting.finish_extras(next(iter(to_track)))
+                mark = self._marking.new_mark(at, next(iter(to_track.values())).read)
+                tracked = self._track(self._marking, history, to_track, mark)
+                self.disagreeing = self._keeper.finish(failures, mark) if self._keeper else ()
             except psycopg.Error as error:
                 errors |= dict.fromkeys(to_track, error)
 
@@ -116,14 +133,23 @@ class TableFinder:
     def can_tell_loads(self) -> bool:
         return bool(self._counting.extent or (self._marking and self._marking.column))
 
+    def _keeper_if_large(self, marking: Marking, history: TableHistory, at: datetime) -> "Keeper | None":
+        extent = self._counting.extent
+        if extent is None or extent.blocks < KEPT_FROM_BLOCKS:
+            return None
+        from dq_assets.scan.kept.keeper import Keeper
+
+        return Keeper(self._plan, self._steps, extent, marking, history, self._settings, at, self._snapshot)
+
+    def _slices_beyond(self, mark: Mark) -> Sequence[Slice]:
+        return (self._keeper and self._keeper.slices_beyond(mark)) or self.slices
+
     def _track(
-        self, marking: Marking, history: TableHistory, failures: Mapping[Step, Failures], at: datetime
+        self, marking: Marking, history: TableHistory, failures: Mapping[Step, Failures], mark: Mark
     ) -> "dict[Step, Tracked]":
         from dq_assets.scan.loads.tracking import Tracking
 
-        plan, read = self._plan, next(iter(failures.values())).read
+        plan = self._plan
         names = {memory_name(step.key, step.target.rule) for step in plan.steps}
         names |= {memory_name(each.key, each.rule) for each in plan.errors}
-        return Tracking(history, marking, marking.new_mark(at, read), self.slices, self._snapshot).track(
-            failures, names
-        )
+        return Tracking(history, marking, mark, self._slices_beyond, self._snapshot).track(failures, names)

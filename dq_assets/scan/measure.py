@@ -1,5 +1,6 @@
 """Runs one table's plan on one snapshot, and turns the results into measurements."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
@@ -17,18 +18,27 @@ from dq_assets.scan.plan import Plan, Step
 from dq_assets.scan.row_rules import RowRules
 from dq_assets.scan.table_loads import TableLoads
 from dq_assets.scan.table_rules import measure_table_rule
+from dq_assets.settings import Settings
 
 
 class Unreadable(Exception):
     """The table cannot be read, whatever the rules. The text says why."""
 
 
+@dataclass(frozen=True)
+class Measured:
+    rows: int
+    """In the whole table."""
+    measurements: list[Measurement]
+    short_rules: int
+    disagreements: tuple[str, ...]
+
+
 def measure_table(
-    plan: Plan, snapshot: Snapshot, history: TableHistory, database: str, at: datetime
-) -> tuple[int, list[Measurement]]:
-    """Returns the number of rows in the whole table, and a measurement for each step."""
+    plan: Plan, snapshot: Snapshot, history: TableHistory, settings: Settings, database: str, at: datetime
+) -> Measured:
     row_steps = [step for step in plan.steps if isinstance(step.check, RowCheck)]
-    finder = TableFinder(plan, row_steps, snapshot, partial(count_all, plan, snapshot))
+    finder = TableFinder(plan, row_steps, settings, snapshot, partial(count_all, plan, snapshot))
     rows, findings = finder.find(history, database, at)
     measured = RowRules(finder, plan, snapshot).measure(findings, rows)
 
@@ -48,7 +58,8 @@ def measure_table(
         if step not in measured and rows >= LARGE_ROWS and step.target.rule.rule_type != "sql"
     ]
     measured.update(zip(shared, snapshot.share([partial(measure, step) for step in shared]), strict=True))
-    return rows, [measured.get(step) or measure(step, snapshot) for step in plan.steps]
+    measurements = [measured.get(step) or measure(step, snapshot) for step in plan.steps]
+    return Measured(rows, measurements, finder.short_rules, tuple(step.description for step in finder.disagreeing))
 
 
 def count_all(plan: Plan, snapshot: Snapshot) -> int:

@@ -65,6 +65,12 @@ class Step:
         return all_of(self.target.filter, self.row_check.judged)
 
     @property
+    def unjudged_sql(self) -> str:
+        if self.target.filter:
+            return f"({self.judged_sql}) IS NOT TRUE"
+        return f"NOT ({self.judged_sql})" if self.row_check.judged else "false"
+
+    @property
     def failing_sql(self) -> str:
         """The condition that a failing row meets. Counts, samples and the query shown to users all use it."""
         return all_of(self.target.filter, self.row_check.judged, self.row_check.broken)

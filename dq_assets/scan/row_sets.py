@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from dq_assets.postgres.slices import Extent
+
 ADDRESSES_A_QUERY = 50_000
 
 
@@ -48,6 +50,10 @@ class Addressing:
     """How the addresses of a table's rows are packed. They sort as the rows are stored, and hold for one snapshot."""
 
     has_members: bool
+
+    @classmethod
+    def of(cls, extent: Extent) -> "Addressing":
+        return cls(has_members=len(extent.members) > 1)
 
     @property
     def sql(self) -> str:

@@ -87,7 +87,7 @@ def failing_rows(
         known = (history if history.database in (None, database) else NO_HISTORY).of_table(plan.scope.table.label)
         tables = [plan.scope.table, *(table for step in steps for table in step.target.other_tables)]
         with session.snapshot(tables, allow_row_security=plan.source.allow_row_security) as snapshot:
-            parts = _conditions(wanted, plan, steps, snapshot, replace(known, is_stored=False), database)
+            parts = _conditions(wanted, plan, steps, snapshot, replace(known, is_stored=False), settings, database)
             _write_rows(plan, parts, columns, snapshot, file)
 
     try:
@@ -103,7 +103,13 @@ def failing_rows(
 
 
 def _conditions(
-    wanted: Wanted, plan: Plan, steps: Sequence[Step], snapshot: Snapshot, history: TableHistory, database: str
+    wanted: Wanted,
+    plan: Plan,
+    steps: Sequence[Step],
+    snapshot: Snapshot,
+    history: TableHistory,
+    settings: Settings,
+    database: str,
 ) -> dict[Step, Sequence[str]]:
     """For each rule, conditions that between them select its wanted rows."""
     is_subset = wanted.only_load or wanted.only_accepted
@@ -111,7 +117,7 @@ def _conditions(
         if is_subset:
             raise DqError(f"No recorded check has remembered the rows of {plan.scope.table.label}. Run `dq run` first.")
         return {step: [step.failing_sql] for step in steps}
-    finder = TableFinder(plan, steps, snapshot, partial(count_all, plan, snapshot))
+    finder = TableFinder(plan, steps, settings, snapshot, partial(count_all, plan, snapshot))
     conditions: dict[Step, Sequence[str]] = {}
     for step, finding in finder.find(history, database, steps[0].target.clock.now)[1].items():
         if isinstance(finding, psycopg.Error):

@@ -179,11 +179,22 @@ def _scan_tables(
                 ]
         else:
             results.tables.append(summary)
+            if summary.disagreements:
+                results.faults.append(_disagreement(summary))
             if summary.row_count == 0 and not any(map(_allows_no_rows, measurements)):
                 empty = Key(summary.source_table, "", "row_count")
                 results.faults.append(Fault(empty, f"{summary.source_table} has no rows.", owner=work.source.owner))
                 measurements = [replace(each, has_fault=_fails_for_no_rows(each)) for each in measurements]
             results.measurements += [replace(each, owner=each.rule.owner or work.source.owner) for each in measurements]
+
+
+def _disagreement(summary: TableSummary) -> Fault:
+    message = (
+        f"The weekly full scan of {summary.source_table} and the short scan disagree on "
+        f"{count_of(len(summary.disagreements), 'rule')}, such as: {summary.disagreements[0]}. These results are the "
+        "full scan's, and those of the past week may be wrong. Set DQ_MAX_KEPT_MB to 0 to scan in full every time."
+    )
+    return Fault(Key(summary.source_table, "", CHECK_ERROR), message)
 
 
 def _allows_no_rows(measurement: Measurement) -> bool:

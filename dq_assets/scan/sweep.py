@@ -110,11 +110,9 @@ def plain_probe(step: Step) -> Probe:
     return Probe(step) if step.joins else Tally(step)
 
 
-def _count_unjudged(step: Step) -> str:
+def count_unjudged(step: Step) -> str:
     """Few rows are left out, so it is cheaper to count those. PostgreSQL shares a NOT's count with a `null` rule."""
-    if step.target.filter:
-        return f"count(*) FILTER (WHERE ({step.judged_sql}) IS NOT TRUE)"
-    return f"count(*) FILTER (WHERE NOT ({step.judged_sql}))" if step.row_check.judged else "0"
+    return "0" if step.unjudged_sql == "false" else f"count(*) FILTER (WHERE {step.unjudged_sql})"
 
 
 def sweep(
@@ -128,7 +126,7 @@ def sweep(
     """Reads each slice once for all probes. Without `in_order`, PostgreSQL may use its parallel workers."""
     rows_sql = probes[0].step.scope.rows_sql
     has_free_sql = any(probe.step.target.has_free_sql for probe in probes)
-    unjudged = {probe: _count_unjudged(probe.step) for probe in probes}
+    unjudged = {probe: count_unjudged(probe.step) for probe in probes}
     counted = list(dict.fromkeys([ROWS, *unjudged.values()]))
     riding = extras.aggregates if extras and extras.by_slice is None else ()
 

@@ -38,13 +38,20 @@ class Scanner:
             plan.tables, allow_row_security=work.source.allow_row_security, alone=alone
         ) as snapshot:
             measured_at = self.now()
-            rows, measurements = measure_table(plan, snapshot, history, self.database, measured_at)
+            found = measure_table(plan, snapshot, history, self.session.settings, self.database, measured_at)
         table, seconds = plan.scope.table, time.monotonic() - started
         columns = tuple((column.name, column.type_name) for column in table.columns)
-        return TableSummary(table.label, rows, seconds, columns, work.source.source_name, measured_at), [
-            *measurements,
-            *plan.errors,
-        ]
+        summary = TableSummary(
+            table.label,
+            found.rows,
+            seconds,
+            columns,
+            work.source.source_name,
+            measured_at,
+            found.short_rules,
+            found.disagreements,
+        )
+        return summary, [*found.measurements, *plan.errors]
 
 
 def _plan(work: Work, session: Session, clock: Clock) -> Plan:

@@ -53,7 +53,7 @@ class Orphans(Probe):
 def looking_up_parents(step: Step, allowance: Allowance, snapshot: Snapshot) -> Probe | None:
     assert step.row_check.parent
     (parent, keys), columns = step.row_check.parent, step.row_check.shown
-    if not all(map(_equal_as_bytes, columns, keys)):
+    if not all(map(equal_as_bytes, columns, keys)):
         return None
     has_free_sql = step.target.has_free_sql
     forms = []
@@ -93,5 +93,5 @@ def looking_up_parents(step: Step, allowance: Allowance, snapshot: Snapshot) -> 
     return testing_bits(step, parents) or Orphans(step, key_of(columns), words, KeySet(parents))
 
 
-def _equal_as_bytes(child: Column, key: Column) -> bool:
+def equal_as_bytes(child: Column, key: Column) -> bool:
     return child.kind is key.kind if key.kind in SENT_AS else child.is_plain_text and key.is_plain_text

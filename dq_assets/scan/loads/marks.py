@@ -1,7 +1,7 @@
 """Marks how far a table has been written, and gives the SQL for the rows beyond an earlier mark."""
 
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import cached_property
 
@@ -30,7 +30,7 @@ class Marking:
     """One table on one snapshot."""
 
     def __init__(self, plan: Plan, extent: Extent | None, snapshot: Snapshot, clock: Clock, database: str) -> None:
-        self._snapshot, self._extent, self._clock, self._database = snapshot, extent, clock, database
+        self._snapshot, self._extent, self._clock, self.database = snapshot, extent, clock, database
         self.column = _rising_column(plan)
 
     @cached_property
@@ -41,11 +41,11 @@ class Marking:
 
     def written_since(self, mark: Mark) -> str | None:
         """A condition for the rows written since the mark, or None where PostgreSQL cannot tell."""
-        if self._extent is None or mark.xid is None or mark.database != self._database:
+        if self._extent is None or mark.xid is None or mark.database != self.database:
             return None
         if not 0 <= self._xids[1] - mark.xid < OLDEST_MARK:
             return None
-        written = _written_from(mark.xid, mark.seen_xids)
+        written = written_from(mark.xid, mark.seen_xids)
         # A partition that was attached, or a table that was swapped in, may have been filled before the mark.
         if new := set(self._extent.members) - set(mark.members):
             return f"({written} OR tableoid IN ({', '.join(map(str, sorted(new)))}))"
@@ -57,40 +57,57 @@ class Marking:
             return None
         return f"({self._value} > {literal(mark.highest)}::{self._type}) IS TRUE"
 
+    @property
+    def unsettled_from(self) -> int | None:
+        """The new mark's transaction, if the snapshot can see rows that a later one wrote."""
+        return self._xids[0] if self._xids[0] < self._xids[1] else None
+
+    @property
+    def future(self) -> str:
+        """A condition for the rows that are dated after the clock, which a mark's highest value leaves out."""
+        if self.column is None or self.column.kind is Kind.INTEGER:
+            return "false"
+        return f"({self._value} > ({self._clock.now_sql})::{self._type})"
+
+    def extend(self, mark: Mark, found: Extras, *, has_lost_rows: bool) -> None:
+        """Takes `extras` from an earlier mark and the rows beyond it, unless its highest row may be gone."""
+        seen = [xid for xid in mark.seen_xids if (xid - self._xids[0]) % XID_RANGE < OLDEST_MARK]
+        highest = self._greatest(high for high, _ in found.by_slice or ())
+        is_same_column = mark.column_name == self._column_name
+        if is_same_column and (not has_lost_rows or self._greatest([highest, mark.highest]) == highest):
+            self.extras.by_slice = [*(found.by_slice or ()), (mark.highest, seen)]
+
     @cached_property
     def extras(self) -> Extras:
         """What the new mark needs from a pass over the table."""
         highest = seen = "NULL::text"
         if self.column:
-            is_past = (
-                "true"
-                if self.column.kind is Kind.INTEGER
-                else f"{self._value} <= ({self._clock.now_sql})::{self._type}"
-            )
-            highest = f"(max({self._value}) FILTER (WHERE {is_past}))::text"
-        if self._extent and self._xids[0] < self._xids[1]:
-            seen = f"array_agg(DISTINCT xmin::text::bigint) FILTER (WHERE {_written_from(self._xids[0], ())})"
+            highest = f"(max({self._value}) FILTER (WHERE NOT {self.future}))::text"
+        if self._extent and self.unsettled_from is not None:
+            seen = f"array_agg(DISTINCT xmin::text::bigint) FILTER (WHERE {written_from(self._xids[0])})"
         return Extras([highest, seen])
 
     def new_mark(self, at: datetime, row_count: int) -> Mark:
         """Call it once a pass has computed `extras`."""
         by_slice = self.extras.by_slice or ()
-        highs = sorted({high for high, _ in by_slice if high is not None})
-        if len(highs) > 1:
-            listed = ", ".join(f"{literal(high)}::{self._type}" for high in highs)
-            highs = [self._snapshot.query(f"SELECT greatest({listed})::text")[0][0]]
         seen = sorted({xid for _, own in by_slice for xid in own or ()})
         return Mark(
             mark_id=uuid.uuid4().hex,
             at=at,
             row_count=row_count,
-            database=self._database,
+            database=self.database,
             xid=self._xids[0] if self._extent else None,
             seen_xids=tuple(seen[-MOST_SEEN_XIDS:]),
             members=self._extent.members if self._extent else (),
             column_name=self._column_name,
-            highest=highs[0] if highs else None,
+            highest=self._greatest(high for high, _ in by_slice),
         )
+
+    def _greatest(self, texts: Iterable[str | None]) -> str | None:
+        if len(highs := sorted({text for text in texts if text is not None})) < 2:
+            return next(iter(highs), None)
+        listed = ", ".join(f"{literal(high)}::{self._type}" for high in highs)
+        return str(self._snapshot.query(f"SELECT greatest({listed})::text")[0][0])
 
     @property
     def _column_name(self) -> str:
@@ -107,10 +124,10 @@ class Marking:
         return {Kind.TEXT: "timestamptz", Kind.INTEGER: "bigint"}.get(self.column.kind, self.column.type_name)
 
 
-def _written_from(xid: int, except_xids: Collection[int]) -> str:
+def written_from(xid: int, except_xids: Collection[int] = ()) -> str:
     """Snapshots list no subtransactions, so pg_visible_in_snapshot would miss rows. Comparing ages misses none."""
     unseen = f"xmin <> ALL ('{{{','.join(map(str, except_xids))}}}'::xid[])" if except_xids else ""
-    return "(" + all_of(f"age(xmin) BETWEEN 1 AND (SELECT age('{xid % XID_RANGE}'::xid))", unseen) + ")"
+    return "(" + all_of(f"age(xmin) <= (SELECT age('{xid % XID_RANGE}'::xid))", "age(xmin) > 0", unseen) + ")"
 
 
 def _rising_column(plan: Plan) -> Column | None:

@@ -1,7 +1,7 @@
 """Fetches what a table's failing rows hash to, and follows each of its row rules from its last check."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -75,7 +75,8 @@ class Tracking:
     history: TableHistory
     marking: Marking
     mark: Mark
-    slices: Sequence[Slice]
+    slices_beyond: Callable[[Mark], Sequence[Slice]]
+    """Gives slices that hold all the rows beyond a mark."""
     snapshot: Snapshot
 
     def track(self, failures: Mapping[Step, Failures], names_in_sheet: set[str]) -> dict[Step, Tracked]:
@@ -97,7 +98,8 @@ class Tracking:
             found |= self._fetch({step: failures[step].rows for step in steps}, conditions)
             if mark:
                 sizes |= dict.fromkeys(
-                    steps, measure_load(steps, mark, conditions, self.mark.row_count, self.slices, self.snapshot)
+                    steps,
+                    measure_load(steps, mark, conditions, self.mark.row_count, self.slices_beyond(mark), self.snapshot),
                 )
         tracked: dict[Step, Tracked] = {}
         for name, steps in sharing.items():

@@ -1,0 +1,129 @@
+"""Gathers what the next scan of a table needs: the rows to look at again, the keys, and the parents' counts."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from more_itertools import chunked
+
+from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.slices import Extent, Slice
+from dq_assets.postgres.tables import Table
+from dq_assets.scan.counting import RULES_A_PASS
+from dq_assets.scan.failures import Failures
+from dq_assets.scan.fast_paths.unique_indexes import proven_unique
+from dq_assets.scan.kept.key_index import HASH_BYTES, entries_sql
+from dq_assets.scan.kept.parents import Parent
+from dq_assets.scan.kept.short_scan import ShortScan
+from dq_assets.scan.kept.store import KeptWork, KeyFiles, Store, name_of
+from dq_assets.scan.kept.suspects import most_suspects
+from dq_assets.scan.plan import Plan, Step
+from dq_assets.scan.row_sets import Addressing, RowsAt
+
+MOST_KEY_FILES = 200
+# For a file's own list of what it holds.
+SPARE_BYTES = 2**16
+
+
+@dataclass
+class Keeping:
+    plan: Plan
+    extent: Extent
+    short: ShortScan | None
+    store: Store
+    hash_key: int
+    snapshot: Snapshot
+
+    def keep(
+        self,
+        work: KeptWork,
+        found: Mapping[Step, Failures],
+        future: str,
+        parent_of: Callable[[Table, Snapshot], Parent | None],
+    ) -> None:
+        """Fills in `work`, and stores it. `future` is a condition for the rows that are dated after the clock."""
+        room = self.store.make_room() - SPARE_BYTES
+        if room < 0 or not found:
+            self.store.discard()
+            return
+        rows = self._rows(found, future, min(most_suspects(work.mark.row_count), room // self._addressing.size))
+        room -= sum(map(len, rows.values()))
+        parents, keys = {}, {}
+        for name, step in {name_of(step.failing_sql): step for step in found}.items():
+            if name in rows and step.row_check.parent:
+                if (parent := parent_of(step.row_check.parent[0], self.snapshot)) and parent.is_settled:
+                    parents[name] = (parent.signature, parent.rows)
+            elif name in rows and step.joins and (files := self._keys(step, found[step].checked, room)):
+                keys[name] = files
+                room -= files.entries * self._entry_size
+        self.store.write(replace(work, rows=rows, parents=parents, keys=keys))
+
+    @property
+    def _addressing(self) -> Addressing:
+        return Addressing.of(self.extent)
+
+    @property
+    def _entry_size(self) -> int:
+        return HASH_BYTES + self._addressing.size
+
+    def _rows(self, found: Mapping[Step, Failures], future: str, most: int) -> dict[str, bytes]:
+        """The smallest sets of rows, for as long as they are few enough together."""
+        known = {step.failing_sql: each.rows for step, each in found.items() if isinstance(each.rows, RowsAt)}
+        sizes = {condition: rows.count for condition, rows in known.items()}
+        sizes |= {step.unjudged_sql: each.read - each.checked for step, each in found.items()}
+        chosen, left = [], most
+        for condition, size in sorted(sizes.items(), key=lambda each: each[1]):
+            if (left := left - size) >= 0:
+                chosen.append(condition)
+        rows = {condition: known[condition].addresses if condition in known else b"" for condition in chosen}
+        wanted = [condition for condition in chosen if sizes[condition] and condition not in known]
+        rows |= {future: b""} if future == "false" else {}
+        rows |= self._find([*wanted, *([] if future in rows else [future])])
+        if sum(map(len, rows.values())) > most * self._addressing.size:
+            del rows[future]
+        return {name_of(condition): addresses for condition, addresses in rows.items()}
+
+    def _find(self, conditions: Sequence[str]) -> dict[str, bytes]:
+        """The rows that meet a kept condition are all among the suspects. For the others it takes a pass."""
+        among_suspects = [each for each in conditions if self.short and name_of(each) in self.short.kept.rows]
+        others = [each for each in conditions if each not in among_suspects]
+        found: dict[str, bytes] = {}
+        for group, slices in (
+            (among_suspects, self.short.slices if self.short else ()),
+            (others, self.extent.slices()),
+        ):
+            for some in chunked(group, RULES_A_PASS):
+                selected = ", ".join(map(self._addressing.packed, some))
+                by_slice = self.snapshot.share([partial(self._read, selected, among) for among in slices])
+                found |= dict(zip(some, map(b"".join, zip(*by_slice, strict=True)), strict=True))
+        return found
+
+    def _keys(self, step: Step, checked: int, room: int) -> KeyFiles | None:
+        """Adds the recent keys to the stored ones, or stores all afresh once many of those are stale."""
+        columns, most = step.row_check.shown, min(room // self._entry_size, 2 * checked)
+        if self.short and (recent := self.short.recent_keys.get(step)) is not None:
+            old = self.short.kept.keys[name_of(step.failing_sql)]
+            entries = old.entries + len(recent) // self._entry_size
+            if not recent:
+                return old if entries <= most else None
+            if entries <= most and len(old.names) < MOST_KEY_FILES:
+                with self.store.writing_keys() as (name, add):
+                    add(recent)
+                return KeyFiles((*old.names, name), entries)
+        # A hash reveals a key that can be guessed, so none is stored of personal data.
+        can_hash = all(each.is_hashable for each in columns) and not step.shows_personal_data
+        if checked > most or not can_hash or proven_unique(step, self.snapshot):
+            return None
+        selected = entries_sql(step, self._addressing, self.hash_key, "true")
+        with self.store.writing_keys() as (name, add):
+
+            def copy(among: Slice, reader: Snapshot) -> None:
+                add(*self._read(selected, among, reader))
+
+            self.snapshot.share([partial(copy, among) for among in self.extent.slices()])
+        return KeyFiles((name,), checked)
+
+    def _read(self, selected: str, among: Slice, reader: Snapshot) -> list[bytes]:
+        sql = f"SELECT {selected} FROM {self.plan.scope.rows_sql} WHERE {among.sql}"
+        has_free_sql = any(step.target.has_free_sql for step in self.plan.steps)
+        return [each or b"" for each in reader.query(sql, has_free_sql=has_free_sql, in_order=True, binary=True)[0]]
