@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 import pytest
-from dq_assets.app.inputs import load_rules
 
 from dq_assets.model import SourceList
 from dq_assets.monitors.queries import looking, rows_of
@@ -12,6 +11,7 @@ from dq_assets.rules.check import Clock
 from dq_assets.scan import run
 from dq_assets.scan.rows import Wanted, failing_rows
 from dq_assets.scan.selection import Selection
+from dq_assets.services.inputs import load_rules
 from dq_assets.settings import load_settings
 from dq_assets_tests.postgres.waiting import wait_for
 from dq_assets_tests.support import rule
