@@ -94,23 +94,16 @@ def last_rows(connection: Connection, sql: str) -> list[tuple[Any, ...]]:
 
 
 def rows_after(connection: Connection, preamble: Sequence[str], sql: str, *, binary: bool) -> list[tuple[Any, ...]]:
-    """Runs some statements and then a query in one round trip. The server parses each only when its turn comes."""
-    if not preamble:
-        return connection.execute(sql, binary=binary).fetchall()
-    try:
-        with connection.pipeline():
-            for statement in preamble:
-                connection.execute(statement)
-            cursor = connection.execute(sql, binary=binary)
-    except psycopg.OperationalError as error:
-        # A pipeline that was left in mid-statement cannot be closed, and that error must not hide the reason.
-        reason = error.__context__
-        while isinstance(reason, psycopg.Error):
-            reason = reason.__context__
-        if isinstance(reason, MemoryError) or not isinstance(reason, Exception | None):
-            raise reason from None
-        raise
-    return cursor.fetchall()
+    """Runs some statements and then a query, in one round trip where that is safe.
+
+    A pipeline could do so for binary rows too, but the server never drops a client that freezes in the middle of one.
+    """
+    # All statements of one text are parsed before the first has run, and so before it has mended this setting.
+    if preamble and not binary and connection.info.parameter_status("standard_conforming_strings") == "on":
+        return last_rows(connection, "; ".join([*preamble, sql]))
+    if preamble:
+        connection.execute("; ".join(preamble))
+    return connection.execute(sql, binary=binary).fetchall()
 
 
 def parse_url(url: SecretStr, setting: str) -> dict[str, Any]:

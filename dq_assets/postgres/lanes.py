@@ -1,4 +1,4 @@
-"""Runs jobs side by side, each on one of a session's connections and on a snapshot of its own."""
+"""Runs jobs on small tables side by side, each on one of a session's connections and on a snapshot of its own."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -24,6 +24,8 @@ class Postponed(Exception):
 
 class Lane(Session):
     """One of a session's connections, on loan. It shares the session's lock watcher, and has no helpers."""
+
+    reads_small_tables = True
 
     def __init__(self, lender: Session, connection: Connection) -> None:
         self.settings, self.connection, self.lock_watcher = lender.settings, connection, lender.lock_watcher
@@ -64,8 +66,9 @@ def side_by_side(session: Session, jobs: Mapping[str, Callable[[Session], T]]) -
     # No connection has this name, so the watch does nothing but keep the watcher's connection from the helpers.
     with session.lock_watcher.watching("dq-assets lanes") as reservation:
         try:
-            start_thread(give_up_unless_answered)
-            for helper in session.start_helpers()[: len(jobs) - 1]:
+            if helpers := session.start_helpers()[: len(jobs) - 1]:
+                start_thread(give_up_unless_answered)
+            for helper in helpers:
                 helper.submit(Task(lambda: reservation.admits_helpers() and bool(queue.waiting), assist))
             queue.work(first, lambda: not first.connection.closed)
             queue.results()

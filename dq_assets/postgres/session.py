@@ -59,6 +59,8 @@ class TableChanged(Interrupted):
 
 
 class Session:
+    reads_small_tables = False
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.connection = connect(settings)
@@ -124,6 +126,7 @@ class Session:
                 sorted({table.sql: table for table in tables}.values(), key=lambda table: table.sql),
                 self.settings.statement_timeout_seconds,
                 watch,
+                is_small=self.reads_small_tables,
             )
             snapshot = Snapshot(self.connection, shared, list if alone else self.start_helpers)
             try:
@@ -157,6 +160,7 @@ class SharedState:
     tables: Sequence[Table]
     timeout_seconds: float
     watch: Watch
+    is_small: bool = False
     now_sql: str = "now()"
     has_many_locks: bool = False
     too_slow: dict[str, psycopg.Error] = field(default_factory=dict)
@@ -190,6 +194,8 @@ class Snapshot:
         """`seconds` can shorten the statement timeout. `in_order` reads rows as they are stored, in one process."""
         if error := self.known_timeout(sql):
             raise error
+        # Binary rows are smaller, but they cost a round trip, which is all that matters for a small table.
+        binary = binary and not self._shared.is_small
         options = [NO_WORKERS] if in_order else []
         if seconds and seconds < self._shared.timeout_seconds:
             options.append(f"statement_timeout = {math.ceil(seconds * 1000)}")

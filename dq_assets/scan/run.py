@@ -179,7 +179,7 @@ def _scan_tables(
 
     session = scanner.session
     small = small_tables([work for work in works if work.label not in finished], session.catalog)
-    if len(small) > 1 and session.settings.scan_connections > 1:
+    if len(small) > 1:
         finished |= side_by_side(session, {work.label: partial(scan_one, work) for work in small})
     for work in works:
         results.add(finished.get(work.label) or scan_one(work, session))

@@ -11,10 +11,9 @@ from dq_assets.rules.check import Clock
 from dq_assets.scan import run
 from dq_assets.scan.rows import Wanted, failing_rows
 from dq_assets.scan.selection import Selection
-from dq_assets.services.inputs import load_rules
 from dq_assets.settings import load_settings
 from dq_assets_tests.postgres.waiting import wait_for
-from dq_assets_tests.support import rule
+from dq_assets_tests.support import read_rules, rule
 
 RELOAD_B = "TRUNCATE b; INSERT INTO b VALUES (0, 1)"
 READING_B = [
@@ -138,7 +137,7 @@ def test_freshness_is_judged_at_the_time_that_its_table_is_read(db):
     db.write_rules(rule("t", "day", "freshness", "2d"), rule("t", "at", "freshness", "1h"))
     settings = load_settings()
     started = Clock(datetime(2020, 1, 1, tzinfo=UTC), settings.timezone)
-    scan = run.scan(load_rules(settings), SourceList(), settings, started)
+    scan = run.scan(read_rules(settings), SourceList(), settings, started)
     assert [each.status for each in scan.measurements] == ["pass", "fail"]
 
 
@@ -148,7 +147,7 @@ def test_failing_rows_can_leave_out_what_another_rule_marks_as_personal(db, with
     db.write_rules(rule("t", "v", "null"), rule("t", "note", "pii"), rule("t", "missing", "null"))
     settings = load_settings()
     clock = Clock(datetime.now(UTC), settings.timezone)
-    rows = failing_rows(Wanted(row=2), load_rules(settings), SourceList(), settings, clock, withhold_personal=withhold)
+    rows = failing_rows(Wanted(row=2), read_rules(settings), SourceList(), settings, clock, withhold_personal=withhold)
     assert list(rows) == [expected, ["1", None, "ana@example.com"][: len(expected)]]
 
 

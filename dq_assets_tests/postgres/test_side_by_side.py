@@ -147,8 +147,7 @@ def test_a_further_table_that_passes_costs_four_round_trips(db, gate, monkeypatc
 
     def counting(function):
         def counted(connection, *others, **options):
-            is_ours = not others or "pg_blocking_pids" not in others[0]
-            trips.append(is_ours and connection.pgconn.pipeline_status == psycopg.pq.PipelineStatus.OFF)
+            trips.append(not others or "pg_blocking_pids" not in others[0])
             return function(connection, *others, **options)
 
         return counted
@@ -159,6 +158,6 @@ def test_a_further_table_that_passes_costs_four_round_trips(db, gate, monkeypatc
         return sum(trips)
 
     trips = []
-    for name in ("execute", "pipeline", "rollback"):
+    for name in ("execute", "rollback"):
         monkeypatch.setattr(psycopg.Connection, name, counting(getattr(psycopg.Connection, name)))
     assert trips_for(TABLES) - trips_for(TABLES[:2]) == 4 * 4
