@@ -50,7 +50,9 @@ class Keeper:
         assert self.history.hash_key is not None
         self._key, self._table = self.history.hash_key, self.plan.scope.table
         self._salt = f"{self._key} {self.marking.database} {version('dq-assets')}"
-        self._store = Store(self.settings.home / "kept", self._table.sql, self.settings.max_kept_mb * 10**6)
+        self._store = Store(
+            self.settings.home / "kept", [self.marking.database, self._table.sql], self.settings.max_kept_mb * 10**6
+        )
         self._parents: dict[str, Parent | None] = {}
         self._short: ShortScan | None = None
         self._counted: dict[Step, Counts] = {}
@@ -92,7 +94,7 @@ class Keeper:
     @cached_property
     def _kept(self) -> KeptWork | None:
         """Only if some of it still holds. Its mark lists the members that it holds for."""
-        kept = None if self.history.is_full else self._store.read()
+        kept = None if self.history.is_full or not self.settings.max_kept_mb else self._store.read()
         if kept is None or self._signature is None:
             return None
         mark = replace(kept.mark, members=self._signature.unchanged_members(kept.signature))

@@ -100,7 +100,10 @@ class Keeping:
 
     def _keys(self, step: Step, checked: int, room: int) -> KeyFiles | None:
         """Adds the recent keys to the stored ones, or stores all afresh once many of those are stale."""
-        columns, most = step.row_check.shown, min(room // self._entry_size, 2 * checked)
+        # A hash reveals a key that can be guessed, so none is stored of personal data.
+        if step.shows_personal_data or not all(each.is_hashable for each in step.row_check.shown):
+            return None
+        most = min(room // self._entry_size, 2 * checked)
         if self.short and (recent := self.short.recent_keys.get(step)) is not None:
             old = self.short.kept.keys[name_of(step.failing_sql)]
             entries = old.entries + len(recent) // self._entry_size
@@ -110,9 +113,7 @@ class Keeping:
                 with self.store.writing_keys() as (name, add):
                     add(recent)
                 return KeyFiles((*old.names, name), entries)
-        # A hash reveals a key that can be guessed, so none is stored of personal data.
-        can_hash = all(each.is_hashable for each in columns) and not step.shows_personal_data
-        if checked > most or not can_hash or proven_unique(step, self.snapshot):
+        if checked > most or proven_unique(step, self.snapshot):
             return None
         selected = entries_sql(step, self._addressing, self.hash_key, "true")
         with self.store.writing_keys() as (name, add):

@@ -38,9 +38,9 @@ HAS_OWN_OPERATORS = f"""EXISTS (
 # A virtual column's value is computed when it is read.
 MEMBERS = """
 SELECT member, md5(concat_ws('|', pg_relation_filenode(member::oid),
-                             array_agg(concat_ws(':', attname, atttypid, attcollation, xmin) ORDER BY attnum))),
+                             array_agg(concat_ws(':', attname, atttypid, attcollation, a.xmin) ORDER BY attnum))),
        bool_or(attgenerated = 'v')
-FROM unnest({members}) AS member JOIN pg_catalog.pg_attribute ON attrelid = member::oid AND attnum > 0
+FROM unnest({members}) AS member JOIN pg_catalog.pg_attribute a ON attrelid = member::oid AND attnum > 0
 GROUP BY member"""
 
 

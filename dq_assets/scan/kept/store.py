@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -62,8 +62,8 @@ def _codec() -> TypeAdapter[KeptWork]:
 class Store:
     """Overlapping scans may remove each other's files, which costs the next scan only time."""
 
-    def __init__(self, root: Path, table: str, most_bytes: int) -> None:
-        self._root, self._folder, self._most_bytes = root, root / digest([table]), most_bytes
+    def __init__(self, root: Path, names: Sequence[str], most_bytes: int) -> None:
+        self._root, self._folder, self._most_bytes = root, root / digest(names), most_bytes
 
     def read(self) -> KeptWork | None:
         try:
