@@ -49,9 +49,7 @@ FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamesp
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't'
   AND n.nspname NOT IN ('pg_catalog', 'information_schema')"""
 
-# With many tables the planner's guess at the cost is so high that it would spend a second compiling the query.
 COLUMNS = """
-SET LOCAL jit = off;
 WITH RECURSIVE typed AS (
     SELECT attrelid, attnum, atttypid AS type FROM pg_catalog.pg_attribute
     WHERE attrelid IN ({oids}) AND attnum > 0 AND NOT attisdropped
@@ -196,7 +194,9 @@ class Catalog:
         """Describes all these tables in one round trip."""
         if unknown := {relation.oid: relation for relation in relations if relation.oid not in self._tables}:
             rows = defaultdict(list)
-            for oid, *row in self.query(COLUMNS.format(oids=", ".join(f"{oid}::oid" for oid in unknown))):
+            sql = COLUMNS.format(oids=", ".join(f"{oid}::oid" for oid in unknown))
+            # For many tables the planner guesses so high a cost that it would first compile the query.
+            for oid, *row in self.query(f"SET LOCAL jit = off; {sql}" if len(unknown) > 1 else sql):
                 rows[oid].append(row)
             self._tables.update({oid: self._describe(relation, rows[oid]) for oid, relation in unknown.items()})
 
