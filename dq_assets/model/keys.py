@@ -5,8 +5,11 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 CHECK_ERROR = "check_error"
+# A run asks for each rule's digests about ten times.
+DIGESTS_CACHED = 2**16
 # A comment, or text in any of SQL's quotes. Spacing inside these is part of the meaning.
 QUOTED = re.compile(
     r"""(--[^\n]*|/\*.*?\*/)|\b[eE]'(?:[^'\\]|\\.|'')*+'|'[^']*'|"[^"]*"|(\$\w*\$).*?\2|(?P<space>\s+)""", re.DOTALL
@@ -41,8 +44,7 @@ class Key:
 
     @property
     def fingerprint(self) -> str:
-        parts = [self.source_table, self.field_name.replace(", ", ","), self.error_type, respaced(self.filter, "")]
-        return digest([*parts, respaced(self.variant, "")] if self.variant else parts)
+        return _fingerprint(self.source_table, self.field_name, self.error_type, self.filter, self.variant)
 
     @property
     def error_key(self) -> "Key":
@@ -57,6 +59,12 @@ class Key:
     @property
     def subject(self) -> str:
         return ".".join(part for part in (self.source_table, self.field_name) if part)
+
+
+@lru_cache(DIGESTS_CACHED)
+def _fingerprint(source_table: str, field_name: str, error_type: str, condition: str, variant: str) -> str:
+    parts = [source_table, field_name.replace(", ", ","), error_type, respaced(condition, "")]
+    return digest([*parts, respaced(variant, "")] if variant else parts)
 
 
 RULES = Key("(rules)", "", CHECK_ERROR)

@@ -41,7 +41,7 @@ class Tolerance:
     is_share: bool = False
 
     def is_exceeded(self, affected: int, checked: int) -> bool:
-        return affected > (self.amount * checked if self.is_share else self.amount)
+        return affected > 0 and affected > (self.amount * checked if self.is_share else self.amount)
 
 
 @dataclass(frozen=True)

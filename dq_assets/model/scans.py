@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from dq_assets.model.causes import Cause
-from dq_assets.model.keys import CHECK_ERROR, Key, digest, respaced
+from dq_assets.model.keys import CHECK_ERROR, DIGESTS_CACHED, Key, digest, respaced
 from dq_assets.model.loads import Hold, Load, StateChange
 from dq_assets.model.rules import Fault, Rule
 
@@ -49,7 +49,12 @@ class Memory:
 
 def memory_name(key: Key, rule: Rule) -> str:
     """Rules that share an incident each have their own memory, and an edited constraint starts afresh."""
-    return digest([key.fingerprint, respaced(rule.constraint, "")])
+    return _memory_name(key.fingerprint, rule.constraint)
+
+
+@lru_cache(DIGESTS_CACHED)
+def _memory_name(fingerprint: str, constraint: str) -> str:
+    return digest([fingerprint, respaced(constraint, "")])
 
 
 @dataclass(frozen=True)
