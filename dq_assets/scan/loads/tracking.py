@@ -78,6 +78,7 @@ class Tracking:
     slices_beyond: Callable[[Mark], Sequence[Slice]]
     """Gives slices that hold all the rows beyond a mark."""
     snapshot: Snapshot
+    _clean: dict[object, Followed] = field(default_factory=dict, init=False)
 
     def track(self, failures: Mapping[Step, Failures], names_in_sheet: set[str]) -> dict[Step, Tracked]:
         """Rules that differ only in their thresholds share one state, and one `Tracked`."""
@@ -122,11 +123,23 @@ class Tracking:
         check = Check(
             steps[0], tolerances, failures.checked, found, self.mark, self.marking.column, self.history.imports
         )
-        followed = follow(check, before, sizes, is_edited=before is not own)
+        if len(found) or before is not own or (own and (own.records or own.loads)):
+            followed = follow(check, before, sizes, is_edited=before is not own)
+        else:
+            followed = self._follow_clean(check, own)
         tracked = Tracked(steps[0], failures, found, followed, sizes, self._key)
         has_new_records = followed.state.records != (own.records if own else b"")
         tracked.change = StateChange(followed.state, own.version if own else None, has_new_records)
         return tracked
+
+    def _follow_clean(self, check: Check, before: LoadState | None) -> Followed:
+        """Most rules have no failing row, now or before. Those that are otherwise alike are followed only once."""
+        past = before and (before.mark.mark_id, before.checked_row_count, before.load_count, before.mended_at)
+        alike = (past, check.checked, *check.tolerances)
+        if alike not in self._clean:
+            self._clean[alike] = follow(check, before, None, is_edited=False)
+        first = self._clean[alike]
+        return replace(first, state=replace(first.state, fingerprint=check.step.key.fingerprint))
 
     @property
     def _key(self) -> int:
