@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
+from pydantic import PrivateAttr
 
 from dq_assets.model.paths import private_folder
 
@@ -15,6 +16,8 @@ class RunValues(dg.ConfigurableIOManager):
     """Inside a run, an asset gets that run's value. Materialized alone, it gets its upstream's latest."""
 
     folder: dg.ResourceDependency[Path]
+    _written: dict[Path, object] = PrivateAttr(default_factory=dict)
+    """What this process wrote, which need not be read back. No asset changes its inputs."""
 
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
         if obj is None:
@@ -26,6 +29,7 @@ class RunValues(dg.ConfigurableIOManager):
         with draft.open("wb") as file:
             pickle.dump(obj, file)
         draft.replace(draft.with_suffix(".pickle"))
+        self._written[draft.with_suffix(".pickle")] = obj
         for old in [*_newest_first(folder)[KEPT:], *folder.glob("*.draft")]:
             run = context.step_context.instance.get_run_by_id(old.stem)
             if run is None or run.is_finished:
@@ -37,6 +41,8 @@ class RunValues(dg.ConfigurableIOManager):
             own = folder / f"{context.upstream_output.run_id if context.upstream_output else None}.pickle"
         except dg.DagsterInvariantViolationError:
             own = folder / "none"
+        if own in self._written:
+            return self._written[own]
         try:
             return pickle.loads((own if own.exists() else _newest_first(folder)[0]).read_bytes())
         except (IndexError, AttributeError, ImportError, EOFError, pickle.UnpicklingError):

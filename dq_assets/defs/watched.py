@@ -24,6 +24,8 @@ from dq_assets.model.records import Record
 from dq_assets.settings import Settings
 
 CHECK = "rules_pass"
+# For all tables together. Dagster takes longer to store a rule's result than PostgreSQL takes to find it.
+MOST_PASSES_SHOWN = 1000
 RESULT_COLUMNS = (
     "row",
     "source_table",
@@ -63,8 +65,9 @@ def watched_events(
     workspace: Workspace, names: Names, tables: Iterable[str], read: Mapping[str, TableSummary] = {}
 ) -> Iterator[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
     """How these tables stand in the ledger, so a partial scan shows all of a table's rules too."""
-    for name, results in workspace.ledger.results.rules_of(tables).items():
-        key, check = names.key(WATCHED, name), _check(name, results)
+    by_table = workspace.ledger.results.rules_of(tables)
+    for name, results in by_table.items():
+        key, check = names.key(WATCHED, name), _check(name, results, len(by_table))
         metadata: Metadata = {
             "rules_failing": sum(each.status is Status.FAIL for each in results),
             "affected_rows": sum(each.affected_row_count or 0 for each in results),
@@ -78,8 +81,9 @@ def watched_events(
         yield evaluation(key, check)
 
 
-def _check(name: str, results: Sequence[RuleResult]) -> dg.AssetCheckResult:
-    passing_last = sorted(results, key=lambda each: each.status is Status.PASS)
+def _check(name: str, results: Sequence[RuleResult], table_count: int) -> dg.AssetCheckResult:
+    passing = [each for each in results if each.status is Status.PASS]
+    shown = [each for each in results if each.status is not Status.PASS] + passing[: MOST_PASSES_SHOWN // table_count]
     problems = [
         f"{each.field_name or name} ({each.rule_type}): {each.message}"
         for each in results
@@ -90,7 +94,7 @@ def _check(name: str, results: Sequence[RuleResult]) -> dg.AssetCheckResult:
         CHECK,
         problems if results else ["No rule about this table has a result."],
         dg.AssetCheckSeverity.ERROR if is_broken else dg.AssetCheckSeverity.WARN,
-        {"rules": table(frame(result_records(name, passing_last), RESULT_COLUMNS))},
+        {"rules": table(frame(result_records(name, shown), RESULT_COLUMNS)), "rules_passing": len(passing)},
     )
 
 
@@ -119,7 +123,7 @@ def watched_definitions(settings: Settings, names: Names) -> dg.Definitions:
         with plain_failures():
             results = dq_workspace.workspace.ledger.results.rules_of(chosen)
         for name, key in chosen.items():
-            yield _check(name, results[name])._replace(asset_key=key)
+            yield _check(name, results[name], len(chosen))._replace(asset_key=key)
 
     checks = dg.AssetsDefinition(
         node_def=latest_results,
