@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import signal
 import sys
 from importlib import import_module
@@ -53,6 +54,8 @@ def main() -> None:
     # Searching the libraries' objects for garbage, as they are imported and again at exit, takes a sixth of the time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # NumPy's matrix library would start a thread for each core, and nothing here is large enough to use them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # So that being stopped or hung up on cleans up as Ctrl-C does.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:

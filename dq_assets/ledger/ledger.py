@@ -93,7 +93,10 @@ class Ledger:
 
         def of_table(name: str) -> TableHistory:
             own = tuple(each.as_import() for each in imports if each.is_about(name))
-            return TableHistory(memories, self.loads.of_table(name), own, hash_key, is_stored=not self._read_only)
+            # Each transaction costs a ledger in PostgreSQL three round trips.
+            with self.database.transaction():
+                states = self.loads.of_table(name)
+            return TableHistory(memories, states, own, hash_key, is_stored=not self._read_only)
 
         return History(self.watched_database, of_table)
 

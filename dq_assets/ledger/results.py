@@ -13,8 +13,20 @@ from more_itertools import chunked
 
 from dq_assets.ledger.database import Database
 from dq_assets.ledger.schema import rule_results, scans, sheet_edits, table_results
-from dq_assets.ledger.store import KEYS_A_QUERY, Store, row_of, value_of
-from dq_assets.model import CHECK_ERROR, DATABASE, RULES, SOURCES, Key, Measurement, Rule, Scan, Status, digest
+from dq_assets.ledger.store import KEYS_A_QUERY, Store, row_of, values_of
+from dq_assets.model import (
+    CHECK_ERROR,
+    DATABASE,
+    RULES,
+    SOURCES,
+    Key,
+    Measurement,
+    Rule,
+    Scan,
+    Status,
+    Tolerance,
+    digest,
+)
 from dq_assets.model.wording import keyword
 
 RESULTS_KEPT = 30
@@ -78,8 +90,9 @@ class Results:
         found = defaultdict(list)
         for batch in chunked(tables, KEYS_A_QUERY):
             query = sa.select(rule_results).where(rule_results.c.source_table.in_(batch))
-            for row in self._database.rows(query.order_by(rule_results.c.position)):
-                found[row.source_table].append(value_of(RuleResult, row))
+            rows = self._database.rows(query.order_by(*rule_results.primary_key))
+            for row, result in zip(rows, values_of(RuleResult, rows), strict=True):
+                found[row.source_table].append(result)
         return found
 
     def statuses(self) -> dict[str, Counter[Status]]:
@@ -95,7 +108,7 @@ class Results:
         query = sa.select(sheet_edits).order_by(sheet_edits.c.edit_id.desc()).limit(limit)
         if source_table is not None:
             query = query.where(sheet_edits.c.source_table == source_table)
-        return [value_of(Edit, row) for row in self._database.rows(query)]
+        return values_of(Edit, self._database.rows(query))
 
     def checked_after(self, moment: datetime) -> dict[str, datetime]:
         """When each rule that has a later result was checked, by fingerprint."""
@@ -106,7 +119,7 @@ class Results:
         """Those of these rules that have no result as they are now written."""
         query = sa.select(rule_results.c.source_table, rule_results.c.definition)
         known = set(map(tuple, self._database.rows(query))) if rules else set()
-        return [rule for rule in rules if (rule.source_table, _definition(rule)) not in known]
+        return [rule for rule in rules if (rule.source_table, _definition(rule, _cells(rule))) not in known]
 
     def cleared_keys(self) -> set[Key]:
         """The keys of the problems that the latest results prove absent."""
@@ -186,8 +199,7 @@ def _table(scan: Scan, name: str) -> TableResult:
     return TableResult(scan.time_of(name), summary.row_count if summary else None, fault)
 
 
-def _definition(rule: Rule) -> str:
-    cells = _cells(rule)
+def _definition(rule: Rule, cells: dict[str, str]) -> str:
     decisive = (cells.get(column, "") for column in ("constraint", "threshold", "filter"))
     return digest([keyword(rule.field_name), rule.rule_type, *decisive, *filter(None, [rule.by])])
 
@@ -214,16 +226,17 @@ def _pair_up(before: Sequence[RuleResult], measurements: Sequence[Measurement], 
         yield from zip_longest(olds, edited)
 
 
-def _cells(rule: Rule) -> dict[str, str]:
-    amount = rule.tolerance.amount
-    threshold = (
-        f"{float(100 * amount):.12g}%"
-        if rule.tolerance.is_share
-        else f"{Decimal(amount.numerator) / amount.denominator:f}"
+def _threshold(tolerance: Tolerance) -> str:
+    amount = tolerance.amount
+    return (
+        f"{float(100 * amount):.12g}%" if tolerance.is_share else f"{Decimal(amount.numerator) / amount.denominator:f}"
     )
+
+
+def _cells(rule: Rule) -> dict[str, str]:
     cells = {
         "constraint": rule.constraint,
-        "threshold": threshold if amount else "",
+        "threshold": _threshold(rule.tolerance) if rule.tolerance.amount else "",
         "severity_weight": str(rule.severity_weight),
         "filter": rule.filter,
         "by": rule.by,
@@ -236,14 +249,15 @@ def _cells(rule: Rule) -> dict[str, str]:
 
 
 def _result(old: RuleResult | None, new: Measurement, at: datetime) -> RuleResult:
+    cells = _cells(new.rule)
     return RuleResult(
         row=new.rule.row,
         field_name=new.key.field_name,
         rule_type=new.key.error_type,
         filter=new.key.filter,
         variant=new.key.variant,
-        cells=_cells(new.rule),
-        definition=_definition(new.rule),
+        cells=cells,
+        definition=_definition(new.rule, cells),
         fingerprint=new.key.fingerprint,
         description=new.description,
         status=new.status,
@@ -259,7 +273,7 @@ def _result(old: RuleResult | None, new: Measurement, at: datetime) -> RuleResul
 def _edit(old: RuleResult | None, new: RuleResult | None, table: str, at: datetime) -> Edit | None:
     rule = new or old
     # A rule with no row comes from a source's settings.
-    if rule is None or rule.row is None:
+    if rule is None or rule.row is None or (old and new and old.cells == new.cells):
         return None
     was, now = old.cells if old else {}, new.cells if new else {}
     cells = {name: (was.get(name, ""), now.get(name, "")) for name in was | now if was.get(name) != now.get(name)}

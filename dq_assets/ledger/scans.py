@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from dq_assets.ledger.database import Database
 from dq_assets.ledger.schema import scans
-from dq_assets.ledger.store import row_of, value_of
+from dq_assets.ledger.store import row_of, values_of
 from dq_assets.model import TriggerType
 
 
@@ -45,7 +45,8 @@ class ScanLog:
     def where(self, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> dict[int, ScanRecord]:
         """By their position in the log, the last stored first."""
         query = sa.select(scans).where(*conditions).order_by(scans.c.position.desc()).limit(limit)
-        return {row.position: value_of(ScanRecord, row) for row in self.database.rows(query)}
+        rows = self.database.rows(query)
+        return dict(zip((row.position for row in rows), values_of(ScanRecord, rows), strict=True))
 
     def has(self, scan_id: str) -> bool:
         return bool(self.where(scans.c.scan_id == scan_id))

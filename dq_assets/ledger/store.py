@@ -1,6 +1,6 @@
 """Reads and writes typed values as the rows of a table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -24,15 +24,22 @@ def codec(kind: Any) -> TypeAdapter[Any]:
 
 def row_of(value: Any, table: sa.Table) -> dict[str, Any]:
     """A dataclass's fields, for the columns of the same names. Nested values go into JSON columns."""
-    nested = {column.name for column in table.c if isinstance(column.type, sa.JSON)}
-    plain = {column.name: getattr(value, column.name) for column in table.c if hasattr(value, column.name)}
     kind: Any = type(value)
-    return plain | (codec(kind).dump_python(value, mode="json", include=nested) if nested else {})
+    plain, nested = _columns_of(kind, table)
+    row = {name: getattr(value, name) for name in plain}
+    return row | codec(kind).dump_python(value, mode="json", include=nested) if nested else row
 
 
-def value_of(kind: type[T], row: sa.Row[Any]) -> T:
-    value: T = codec(kind).validate_python(row._asdict())  # type: ignore[arg-type]
-    return value
+@cache
+def _columns_of(kind: Any, table: sa.Table) -> tuple[list[str], set[str]]:
+    """The plain columns that a dataclass fills, and the JSON ones."""
+    own = [column for column in table.c if column.name in kind.__dataclass_fields__ or hasattr(kind, column.name)]
+    return [column.name for column in own], {column.name for column in table.c if isinstance(column.type, sa.JSON)}
+
+
+def values_of(kind: type[T], rows: Sequence[sa.Row[Any]]) -> list[T]:
+    names, validate = rows[0]._fields if rows else (), codec(kind).validator.validate_python  # type: ignore[arg-type]
+    return [validate(dict(zip(names, row, strict=True))) for row in rows]
 
 
 class Store(Generic[T]):
@@ -61,7 +68,7 @@ class Store(Generic[T]):
 
     def where(self, *conditions: sa.ColumnElement[bool]) -> dict[str, T]:
         rows = self._database.rows(sa.select(self._table).where(*self._in_scope, *conditions))
-        return {getattr(row, self._key.name): self._read(row) for row in rows}
+        return dict(zip((getattr(row, self._key.name) for row in rows), self._read(rows), strict=True))
 
     def put(self, key: str, value: T) -> None:
         self.put_many({key: value})
@@ -86,8 +93,8 @@ class Store(Generic[T]):
     def _columns(self, value: T) -> dict[str, Any]:
         return row_of(value, self._table) if is_dataclass(value) else {self._table.c.keys()[-1]: value}
 
-    def _read(self, row: sa.Row[Any]) -> T:
-        return value_of(self._kind, row) if is_dataclass(self._kind) else row[-1]
+    def _read(self, rows: Sequence[sa.Row[Any]]) -> list[T]:
+        return values_of(self._kind, rows) if is_dataclass(self._kind) else [row[-1] for row in rows]
 
 
 class DocumentStore(Store[T]):
@@ -100,5 +107,5 @@ class DocumentStore(Store[T]):
     def _columns(self, value: T) -> dict[str, Any]:
         return {"document": self._codec.dump_json(value).decode()}
 
-    def _read(self, row: sa.Row[Any]) -> T:
-        return self._codec.validate_json(row.document)
+    def _read(self, rows: Sequence[sa.Row[Any]]) -> list[T]:
+        return [self._codec.validate_json(row.document) for row in rows]

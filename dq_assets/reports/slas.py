@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from dq_assets.ledger.ledger import Ledger
 from dq_assets.ledger.schema import sla_days, sla_tallies
-from dq_assets.ledger.store import row_of, value_of
+from dq_assets.ledger.store import row_of, values_of
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Dimension, Measurement, Scan, Status, memory_name
 from dq_assets.rules.types import dimension_of
@@ -101,8 +101,9 @@ def sla_history(ledger: Ledger, since: date, tables: Collection[str] | None = No
     """By table, the oldest day first."""
     query = sa.select(sla_days).where(sla_days.c.check_date >= since).order_by(*sla_days.primary_key)
     found = defaultdict(list)
-    for row in ledger.database.rows(query if tables is None else query.where(sla_days.c.source_table.in_(tables))):
-        found[row.source_table].append(value_of(TableDay, row))
+    rows = ledger.database.rows(query if tables is None else query.where(sla_days.c.source_table.in_(tables)))
+    for row, day in zip(rows, values_of(TableDay, rows), strict=True):
+        found[row.source_table].append(day)
     return found
 
 

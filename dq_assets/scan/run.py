@@ -211,7 +211,7 @@ def _scan_table(work: Work, scanner: Scanner) -> Results:
             empty = Key(summary.source_table, "", "row_count")
             results.faults.append(Fault(empty, f"{summary.source_table} has no rows.", owner=work.source.owner))
             measurements = [replace(each, has_fault=_fails_for_no_rows(each)) for each in measurements]
-        results.measurements += [replace(each, owner=each.rule.owner or work.source.owner) for each in measurements]
+        results.measurements += [_owned(each, each.rule.owner or work.source.owner) for each in measurements]
     return results
 
 
@@ -222,6 +222,10 @@ def _disagreement(summary: TableSummary) -> Fault:
         "full scan's, and those of the past week may be wrong. Set DQ_MAX_KEPT_MB to 0 to scan in full every time."
     )
     return Fault(Key(summary.source_table, "", CHECK_ERROR), message)
+
+
+def _owned(measurement: Measurement, owner: str) -> Measurement:
+    return measurement if measurement.owner == owner else replace(measurement, owner=owner)
 
 
 def _allows_no_rows(measurement: Measurement) -> bool:
