@@ -64,13 +64,31 @@ class Column:
     """False for xml, point and the like, and for arrays and composites of them. These are compared as text."""
     is_hashable: bool = True
     qualifier: str = ""
+    expression: str = ""
+    """For a field that is computed from the row, its SQL. It is safe to put beside any operator."""
+    sources: "tuple[Column, ...]" = ()
+    """The table's columns that the expression reads."""
+    json_sql: str = ""
+    """For a value inside JSON, which is read as text, the same value as jsonb."""
 
     @cached_property
     def sql(self) -> str:
-        return self.qualifier + identifier(self.name)
+        return self.expression or self.qualifier + identifier(self.name)
+
+    @property
+    def stored(self) -> "tuple[Column, ...]":
+        """The table's columns that its value comes from."""
+        return self.sources if self.expression else (self,)
+
+    @property
+    def typed(self) -> "Column":
+        """The field for comparing rows with one another. A value inside JSON is jsonb here, so 9 is below 10."""
+        if not self.json_sql:
+            return self
+        return replace(self, type_name="jsonb", kind=Kind.OTHER, expression=self.json_sql, json_sql="")
 
     def of(self, alias: str) -> "Column":
-        """The same column, written with a table's alias before it."""
+        """The same column, written with a table's alias before it. A computed field is written as before."""
         return replace(self, qualifier=f"{alias}.")
 
     @property
@@ -111,6 +129,13 @@ class Column:
         if self._is_compared_in_array:
             return f"ARRAY[{base}]"
         return base if self.kind is Kind.ENUM else self.comparable
+
+    @property
+    def null_safe_operands(self) -> list[str]:
+        """For IN, where NULLs are to be equal. In arrays they are, and can still be hash-joined."""
+        key = self.comparable
+        # Wrapping a NULL array and wrapping an empty array give the same result.
+        return [f"ARRAY[{key}]", *[f"{key} IS NULL"] * (self.kind is Kind.ARRAY)]
 
     def operand_literal(self, text: str) -> str:
         """A typed value, as SQL that can be compared with `operand`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
 from typing import Any, Protocol
@@ -16,6 +16,10 @@ from dq_assets.postgres.guard import FreeSql, guard_condition, guard_select
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.rules.calendars import Calendar
+from dq_assets.rules.fields import read_fields
+from dq_assets.rules.paths import Elements, Field
+
+NOT_FOR_ELEMENTS = "A {} rule needs one value for each row here, so it cannot take the elements of a list."
 
 
 @dataclass(frozen=True)
@@ -160,17 +164,62 @@ class Target:
     """Everything that the rule reads, directly or through views and functions. It may include `table` itself."""
     has_free_sql: bool = False
     has_subquery: bool = False
+    computed: list[Column] = field(default_factory=list)
+    """The paths and expressions that the rule reads."""
+    elements: Elements | None = None
+    """Set if the field is each element of a list. The type then checks one element, and `for_rows` does the rest."""
+    element_columns: tuple[Column, ...] = ()
 
     def __post_init__(self) -> None:
         self.other_tables += tables_behind(self.table, self.catalog)
 
     def columns(self) -> tuple[Column, ...]:
+        """The rule's fields. A path or an expression is a column too, whose SQL computes it."""
         with cell("field_name"):
             if not self.rule.field_name:
                 raise DqError("A column's name is needed here.")
-            columns = self.table.column_list(self.rule.field_name)
-        self.field_name = ", ".join(column.name for column in columns)
-        return columns
+            fields = self._fields(self.rule.field_name)
+            if len(lists := {each.elements for each in fields if each.elements}) > 1:
+                raise DqError("The elements in one key must be of the same list, as in lines[].sku, lines[].size.")
+        self.elements = next(iter(lists), None)
+        self.element_columns = tuple(
+            form for each in fields if each.elements for form in (each.column, each.column.typed)
+        )
+        self.field_name = ", ".join(each.column.name for each in fields)
+        return tuple(each.column for each in fields)
+
+    def scalars(self, typed: str, *, allow_sql: bool = True) -> tuple[Column, ...]:
+        """The fields that some text names, each of which must have one value for a row."""
+        fields = self._fields(typed, allow_sql=allow_sql)
+        if any(each.elements for each in fields):
+            raise DqError(NOT_FOR_ELEMENTS.format(self.rule.rule_type))
+        return tuple(each.column for each in fields)
+
+    def scalar(self) -> Column:
+        """The rule's field, for a row rule that has no meaning for the elements of a list."""
+        column = self.column()
+        if self.elements:
+            raise CellError("field_name", NOT_FOR_ELEMENTS.format(self.rule.rule_type))
+        return column
+
+    @cached_property
+    def groups(self) -> tuple[Column, ...]:
+        """The columns and paths in the rule's `by` cell."""
+        with cell("by"):
+            return tuple(dict.fromkeys(self.scalars(self.rule.by, allow_sql=False))) if self.rule.by else ()
+
+    def _fields(self, typed: str, *, allow_sql: bool = True) -> tuple[Field, ...]:
+        fields = tuple(
+            Field(replace(each.column, expression=self.within_filter(each.column.sql))) if each.is_sql else each
+            for each in read_fields(typed, self.table, self.catalog, self.condition if allow_sql else None)
+        )
+        self.computed += [each.column for each in fields if each.column.expression]
+        return fields
+
+    def within_filter(self, sql: str) -> str:
+        """An expression that is evaluated only for the rows that the filter keeps, and is NULL for the others."""
+        # PostgreSQL reorders the parts of an AND, and a filter such as `qty <> 0` may be there to prevent an error.
+        return f"(CASE WHEN {self.filter} THEN {sql} END)" if self.filter else sql
 
     def column(self) -> Column:
         columns = self.columns()
@@ -181,7 +230,7 @@ class Target:
     def label(self) -> None:
         """Takes the field as a free label. If it names columns, it gets their spelling."""
         try:
-            self.columns()
+            self.field_name = ", ".join(column.name for column in self.table.column_list(self.rule.field_name))
         except DqError:
             self.field_name = " ".join(self.rule.field_name.split())
 
@@ -231,6 +280,13 @@ class Target:
     def filtered_table(self) -> str:
         """What follows FROM to read the rows that the rule is about."""
         return f"{self.table.sql} WHERE {self.filter or 'true'}"
+
+    @property
+    def filtered_values(self) -> str:
+        """As `filtered_table`, but with a row for each element if the field is the elements of a list."""
+        if self.elements is None:
+            return self.filtered_table
+        return f"{self.table.sql}, {self.elements.sql} WHERE {self.filter or 'true'}"
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,11 @@ LONGEST_NUMBER = 1000
 def as_number(column: Column) -> str:
     if column.kind is Kind.TEXT:
         text = column.text
-        return f"CASE WHEN length({text}) <= {LONGEST_NUMBER} AND {_is(text, NUMBER)} THEN ({text})::numeric END"
+        # A JSON number needs no regex.
+        json = f"WHEN jsonb_typeof({column.json_sql}) = 'number' THEN {column.json_sql}::numeric " * bool(
+            column.json_sql
+        )
+        return f"CASE {json}WHEN length({text}) <= {LONGEST_NUMBER} AND {_is(text, NUMBER)} THEN ({text})::numeric END"
     if column.kind not in NUMBERS:
         raise CellError("field_name", f"{column.name} is of type {column.type_name}, which is not a number.")
     return f"{column.sql}::numeric" if column.kind is Kind.MONEY else column.sql
@@ -48,6 +52,11 @@ def as_day(column: Column, clock: Clock) -> str:
 
 def day_of(instant: str, clock: Clock) -> str:
     return f"({instant} AT TIME ZONE {clock.zone_sql})::date"
+
+
+def or_nested(broken: str, column: Column) -> str:
+    """Widens a test of text, so that a JSON object or list fails it whatever its text is."""
+    return f"({broken} OR jsonb_typeof({column.json_sql}) IN ('object', 'array'))" if column.json_sql else broken
 
 
 def _is(text: str, pattern: str) -> str:

@@ -11,6 +11,7 @@ from dq_assets.postgres.guard import split_queries
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.rules.check import Check, Clock, RowCheck, TableCheck, Target, cell
+from dq_assets.rules.elements import for_rows, without_text_shortcuts
 from dq_assets.rules.types import TYPES, key_of
 from dq_assets.rules.types.sql import TIME_LIMIT
 from dq_assets.scan.privacy import PersonalData, PrivacyRules, personal_data
@@ -61,6 +62,11 @@ class Step:
         return self.check
 
     @property
+    def columns_read(self) -> tuple[Column, ...]:
+        """The table's columns that the values of a row rule's samples come from."""
+        return tuple(each for column in self.row_check.shown for each in column.stored)
+
+    @property
     def judged_sql(self) -> str:
         return all_of(self.target.filter, self.row_check.judged)
 
@@ -88,7 +94,7 @@ class Plan:
     steps: tuple[Step, ...]
     errors: tuple[Measurement, ...]
     personal_columns: frozenset[Column]
-    """The columns of this table that a `pii` rule anywhere in the sheet protects."""
+    """The columns of this table that a `pii` rule anywhere in the sheet protects, and the fields made from them."""
 
     @property
     def tables(self) -> list[Table]:
@@ -109,11 +115,13 @@ def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
             if rule.problem:
                 raise DqError(rule.problem)
             with cell("constraint"):
-                check = TYPES[rule.rule_type].build(target)
-            _ = target.filter
+                check = without_text_shortcuts(for_rows(TYPES[rule.rule_type].build(target), target))
+            _ = target.filter, target.groups
+            shown = check.shown if isinstance(check, RowCheck) else ()
+            personal_columns |= personal.fields_among([*target.computed, *shown], table)
             if isinstance(check, RowCheck):
-                is_personal = not personal_columns.isdisjoint(check.shown)
-            elif is_personal := _may_show(rule, check, personal):
+                is_personal = not personal_columns.isdisjoint(shown)
+            elif is_personal := _may_show(rule, check, personal) or not personal_columns.isdisjoint(target.computed):
                 # A table rule words its own message, so it is built again as one that does not share values.
                 check = TYPES[rule.rule_type].build(Target(replace(rule, share_values=False), table, catalog, clock))
             steps.append(Step(target, check, scope, is_personal))

@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from dq_assets.model import Rule
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.catalog import Catalog
+from dq_assets.postgres.guard import guard_condition
 from dq_assets.postgres.lineage import UNKNOWN, ColumnId
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.postgres.tokens import tokenize
 from dq_assets.postgres.whole_rows import may_read_whole_rows
+from dq_assets.rules.fields import read_fields
 from dq_assets.rules.types.referential import find_parent
 
 # These system views list the commonest values of every column.
@@ -53,7 +55,7 @@ class PersonalData:
             ColumnId(table.oid, column.name)
             for name, field in rules.personal
             for table in catalog.tables_matching(name)
-            for column in _marked_columns(table, field)
+            for column in _marked_columns(table, field, catalog)
         ]
         self._personal = self._with_sources(marked) | {UNKNOWN} if marked else set()
 
@@ -64,6 +66,18 @@ class PersonalData:
             column
             for column in table.columns
             if self._personal & self._with_sources([ColumnId(table.oid, column.name)])
+        )
+
+    def fields_among(self, fields: Iterable[Column], table: Table) -> frozenset[Column]:
+        """The paths and expressions that may hold a value of a personal column."""
+        computed = [each for each in fields if each.expression]
+        if not self._personal or not computed:
+            return frozenset()
+        personal, functions = self.columns_of(table), set(self._catalog.lineage.reading_functions.values())
+        return frozenset(
+            each
+            for each in computed
+            if not personal.isdisjoint(each.stored) or any(token.name in functions for token in tokenize(each.sql))
         )
 
     def may_be_shown_by(self, query: str) -> bool:
@@ -93,10 +107,11 @@ class PersonalData:
         """A table's `referential` rules are resolved when it is first met, so a partial scan reads few tables."""
         for name, field, constraint in self._references.pop(column.table_oid, ()):
             with suppress(DqError):
-                children = self._catalog.table(name).column_list(field)
+                children = _fields(self._catalog.table(name), field, self._catalog)
                 parent, keys = find_parent(constraint, self._catalog)
                 for child, key in zip(children, keys, strict=False):
-                    self._parent_keys[ColumnId(column.table_oid, child.name)].add(ColumnId(parent.oid, key.name))
+                    for each in child.stored:
+                        self._parent_keys[ColumnId(column.table_oid, each.name)].add(ColumnId(parent.oid, key.name))
         return self._parent_keys[column]
 
 
@@ -111,9 +126,14 @@ def may_show_personal_data(query: str, rules: Iterable[Rule], catalog: Catalog) 
     return personal_data(PrivacyRules.of(rules), catalog).may_be_shown_by(query)
 
 
-def _marked_columns(table: Table, field: str) -> tuple[Column, ...]:
+def _marked_columns(table: Table, field: str, catalog: Catalog) -> tuple[Column, ...]:
     """A rule whose field is mistyped could mean any column, so it protects all of them until it is mended."""
     try:
-        return table.column_list(field)
+        return tuple(column for each in _fields(table, field, catalog) for column in each.stored)
     except DqError:
         return table.columns
+
+
+def _fields(table: Table, typed: str, catalog: Catalog) -> list[Column]:
+    guard = partial(guard_condition, table=table, catalog=catalog)
+    return [each.column for each in read_fields(typed, table, catalog, guard)]

@@ -40,16 +40,15 @@ def count_and_sample(step: Step, personal: Collection[Column], snapshot: Snapsho
     """Counts and samples in one statement, so that a join runs only once."""
     scope, shown = step.scope, _id_and_value(step, personal)
     address = ["tableoid", "ctid"] if scope.has_addresses else []
-    columns = dict.fromkeys([*address, *(column.sql for column in (*scope.id_columns, *step.row_check.shown))])
-    order = ", ".join(address) or shown
+    columns, order = ", ".join([*address, shown]), ", ".join(address) or "dq_id, dq_value"
     # The rows are numbered as they stream by, and the sort keeps only the last one, whose number is the count, and the
     # samples. count(*) OVER () would make the server store every failing row first.
     kept = (
-        f"SELECT row_number() OVER () AS dq_number, lead(false, 1, true) OVER () AS dq_is_last, {', '.join(columns)} "
+        f"SELECT row_number() OVER () AS dq_number, lead(false, 1, true) OVER () AS dq_is_last, {columns} "
         f"FROM {scope.rows_sql} WHERE {step.failing_sql} ORDER BY dq_is_last DESC, {order} LIMIT {SAMPLE_SIZE + 1}"
     )
     rows = snapshot.query(
-        f"SELECT max(dq_number) OVER (), {shown} FROM ({kept}) AS dq_kept ORDER BY {order} LIMIT {SAMPLE_SIZE}",
+        f"SELECT max(dq_number) OVER (), dq_id, dq_value FROM ({kept}) AS dq_kept ORDER BY {order} LIMIT {SAMPLE_SIZE}",
         has_free_sql=step.target.has_free_sql,
         joins=True,
     )
@@ -72,4 +71,5 @@ def _id_and_value(step: Step, personal: Collection[Column]) -> str:
         value = shown[0].text
     else:
         value = " || ', ' || ".join(f"coalesce({column.sql}::text, 'NULL')" for column in shown) or "NULL"
-    return f"left({'NULL' if hides_id else scope.record_id_sql}, {LONGEST_SAMPLE}), left({value}, {LONGEST_SAMPLE})"
+    record_id = "NULL" if hides_id else scope.record_id_sql
+    return f"left({record_id}, {LONGEST_SAMPLE}) AS dq_id, left({value}, {LONGEST_SAMPLE}) AS dq_value"

@@ -1,5 +1,7 @@
 """A row is affected when the field is not one of the listed values."""
 
+import re
+
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import quoted, shorten
 from dq_assets.postgres.quoting import literal
@@ -8,20 +10,30 @@ from dq_assets.rules import values
 from dq_assets.rules.cells import find_moment, read_list, read_number, with_composed
 from dq_assets.rules.check import RowCheck, RuleType, Target
 
+JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?")
+
 
 def build(target: Target) -> RowCheck:
     column = target.column()
     accepted = read_list(target.rule.constraint)
     if not accepted:
         raise DqError("List the accepted values, as in placed|paid|shipped.")
+    description = f"{column.name} must be one of {shorten(', '.join(accepted), 300)}"
+    broken = f"NOT ({is_listed(column, accepted, target.rule.decimal_comma)})"
+    return RowCheck(description, column.is_not_null, broken, shown=(column,))
+
+
+def is_listed(column: Column, items: list[str], decimal_comma: bool) -> str:
     if column.kind in NUMBERS:
         value = values.as_number(column)
     else:
         # As text, a label that an enum lacks is merely never met.
         value = column.text if column.kind is Kind.ENUM else column.operand
-    listed = ", ".join(_literal(item, column, target.rule.decimal_comma) for item in with_composed(accepted))
-    description = f"{column.name} must be one of {shorten(', '.join(accepted), 300)}"
-    return RowCheck(description, column.is_not_null, f"{value} NOT IN ({listed})", shown=(column,))
+    listed = ", ".join(_literal(item, column, decimal_comma) for item in with_composed(items))
+    if column.json_sql and (numbers := [literal(item) for item in items if JSON_NUMBER.fullmatch(item)]):
+        # The JSON numbers 1 and 1.0 are equal, although their texts are not.
+        return f"({value} IN ({listed}) OR {column.json_sql} IN ({', '.join(numbers)}))"
+    return f"{value} IN ({listed})"
 
 
 def _literal(item: str, column: Column, decimal_comma: bool) -> str:

@@ -7,8 +7,7 @@ from dq_assets.rules.check import RowCheck, RuleType, Target
 def build(target: Target) -> RowCheck:
     target.label()
     condition = target.condition(target.rule.constraint)
-    # PostgreSQL reorders the parts of an AND, and a filter such as `qty <> 0` may be there to prevent an error.
-    holds = f"(CASE WHEN {target.filter} THEN {condition.sql} END)" if target.filter else condition.sql
+    holds = target.within_filter(condition.sql)
     description = f"{one_line(target.rule.constraint)} must hold"
     return RowCheck(description, f"{holds} IS NOT NULL", f"{holds} IS FALSE", shown=condition.columns)
 

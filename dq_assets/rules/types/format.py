@@ -1,4 +1,4 @@
-"""A row is affected when the field does not match a named format or a regular expression."""
+"""A row is affected when the field does not match a named format, a date layout or a regular expression."""
 
 import re
 
@@ -9,6 +9,7 @@ from dq_assets.model.wording import keyword, near_miss, quoted
 from dq_assets.postgres.quoting import literal
 from dq_assets.rules import values
 from dq_assets.rules.check import RowCheck, RuleType, Target
+from dq_assets.rules.layouts import layout_regex
 
 LABEL = "[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
 ATOM = "[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
@@ -33,8 +34,13 @@ def build(target: Target) -> RowCheck:
     if keyword(typed) in FORMATS and re.fullmatch(r"[A-Za-z-]+", typed):
         meaning, regex = FORMATS[keyword(typed)]
         description, pattern = f"{column.name} must be {meaning}", f"^{regex}$"
+    elif layout := layout_regex(typed):
+        description, pattern = f"{column.name} must be a real date or time, written as {typed}", layout
     else:
         description, pattern = f"{column.name} must match {typed}", _pattern(typed, target)
+        if column.json_sql:
+            broken = values.or_nested(f"{column.text} !~ {literal(pattern)}", column)
+            return RowCheck(description, column.is_not_null, broken, shown=(column,))
     broken = f"{column.text} !~ {literal(pattern)}"
     return RowCheck(description, column.is_not_null, broken, shown=(column,), runs_regex=True, sure_pass=pattern)
 

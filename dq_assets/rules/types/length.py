@@ -1,7 +1,7 @@
 """A row is affected when the number of characters in the field is outside a range."""
 
 from dq_assets.postgres.quoting import all_of
-from dq_assets.rules import ranges
+from dq_assets.rules import ranges, values
 from dq_assets.rules.check import RowCheck, RuleType, Target
 
 
@@ -12,7 +12,9 @@ def build(target: Target) -> RowCheck:
     length = f"length({column.sql if column.type_name == 'bytea' else column.text})"
     tests = [f"{length} {bound.operator} {limit}" for bound, limit in zip(bounds, limits, strict=True)]
     description = f"the length of {column.name} must be {ranges.describe(bounds)}"
-    return RowCheck(description, column.is_not_null, f"NOT ({all_of(*tests)})", shown=(column,))
+    return RowCheck(
+        description, column.is_not_null, values.or_nested(f"NOT ({all_of(*tests)})", column), shown=(column,)
+    )
 
 
 TYPE = RuleType("length", ("len", "text length", "string length", "length between"), build)

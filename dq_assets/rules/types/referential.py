@@ -1,6 +1,7 @@
 """A row is affected when no parent has its key. A foreign key is not trusted: bulk loads switch it off."""
 
 import re
+from dataclasses import replace
 
 from dq_assets.model import Dimension
 from dq_assets.model.errors import DqError
@@ -20,11 +21,19 @@ def build(target: Target) -> RowCheck:
     target.other_table(parent.label)
     if len(keys) != len(columns):
         raise DqError(f"The field has {count_of(len(columns), 'column')}, and the parent's key has {len(keys)}.")
-    matches = [_match(column.of(target.table.alias), key.of(PARENT)) for column, key in zip(columns, keys, strict=True)]
+    source, inner = parent.sql, keys
+    if any(column.expression for column in columns):
+        # A computed field names its columns without their table, so the parent must show none of the same name.
+        inner = tuple(replace(key, name=f"dq_key_{index}") for index, key in enumerate(keys))
+        renamed = ", ".join(f"{key.sql} AS {alias.sql}" for key, alias in zip(keys, inner, strict=True))
+        source = f"(SELECT {renamed} FROM {parent.sql})"
+    matches = [
+        _match(column.of(target.table.alias), key.of(PARENT)) for column, key in zip(columns, inner, strict=True)
+    ]
     return RowCheck(
         description=f"{target.field_name} must exist in {parent.label} ({', '.join(key.name for key in keys)})",
         judged=all_of(*(column.is_not_null for column in columns)),
-        broken=f"NOT EXISTS (SELECT FROM {parent.sql} AS {PARENT} WHERE {all_of(*matches)})",
+        broken=f"NOT EXISTS (SELECT FROM {source} AS {PARENT} WHERE {all_of(*matches)})",
         shown=columns,
         joins=True,
         parent=(parent, keys),

@@ -69,7 +69,7 @@ def independent_share(search: Search) -> float:
 class Comparison:
     def __init__(self, search: Search, failing: Sample, population: Sample) -> None:
         self._search, self._failing, self._population = search, failing, population
-        own = {column.name for column in search.step.row_check.shown}
+        own = {column.name for column in search.step.columns_read}
         self._attributes = [each for each in failing.values if each.column.name not in own and population.size]
         self._fewest = max(FEWEST_ROWS, SLACK * LEAST_COVERED * failing.size)
 
