@@ -13,13 +13,16 @@ from dq_assets.postgres.quoting import identifier
 from dq_assets.postgres.tables import Column, Kind, Table
 
 # The CASE is dropped before planning, and turns a domain into its base type. The WHERE refuses an aggregate.
+# The OFFSET keeps the planner from asking for the collation of a type that has none, which is an error.
 TYPE_OF = """
 SELECT format_type(t.oid, NULL), t.typcategory, t.oid,
        CASE WHEN c.collname <> 'default' THEN c.oid::regcollation::text END, coalesce(c.collisdeterministic, true)
-FROM (SELECT CASE WHEN false THEN (SELECT {sql} FROM ({row}) AS {alias} WHERE {sql} IS NULL) END) AS dq_typed (value)
-JOIN pg_catalog.pg_type t ON t.oid = pg_typeof(value)
-LEFT JOIN pg_catalog.pg_collation c
-    ON c.oid = CASE WHEN t.typcollation <> 0 THEN to_regcollation(pg_collation_for(value)) END"""
+FROM (
+    SELECT t.oid, typcategory, CASE WHEN typcollation <> 0 THEN to_regcollation(pg_collation_for(value)) END
+    FROM (SELECT CASE WHEN false THEN (SELECT {sql} FROM ({row}) AS {alias} WHERE {sql} IS NULL) END) AS typed (value)
+    JOIN pg_catalog.pg_type t ON t.oid = pg_typeof(value) OFFSET 0
+) AS t (oid, typcategory, collation_oid)
+LEFT JOIN pg_catalog.pg_collation c ON c.oid = collation_oid"""
 
 
 def computed_column(name: str, sql: str, sources: Sequence[Column], table: Table, catalog: Catalog) -> Column:

@@ -69,8 +69,8 @@ def _hint_for_sql(typed: str, table: Table) -> str:
 
 def _read_expression(typed: str, table: Table, catalog: Catalog, guard: Guard) -> Column:
     free = guard(typed)
-    if free.tables and not free.names.isdisjoint(("select", "table")):
-        raise DqError("A field is computed from its own row. To look in a table, use an expression rule.")
+    if not free.names.isdisjoint(("select", "table")):
+        raise DqError("A field is computed from its own row, with no subquery. For one, use an expression rule.")
     sources = free.columns
     if table.name in free.names and may_read_whole_rows(list(tokenize(f"SELECT {free.sql} FROM {table.sql}")), table):
         sources = tuple(each for each in table.columns if each.is_readable)

@@ -49,8 +49,11 @@ class Step:
 
     @property
     def description(self) -> str:
-        rule = self.target.rule
-        return self.check.description + (f" where {one_line(rule.filter)}" if rule.filter else "")
+        target = self.target
+        words = self.check.description + (f" where {one_line(target.rule.filter)}" if target.rule.filter else "")
+        if target.groups and isinstance(self.check, RowCheck):
+            return f"{words}, for each {', '.join(each.name for each in target.groups)}"
+        return words
 
     @property
     def joins(self) -> bool:

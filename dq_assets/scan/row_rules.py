@@ -7,6 +7,7 @@ from functools import partial
 import psycopg
 
 from dq_assets.model import Basis, Cause, Hold, Measurement, Status
+from dq_assets.model.errors import CellError
 from dq_assets.model.wording import count_of
 from dq_assets.postgres.session import Snapshot
 from dq_assets.scan import row_messages
@@ -15,6 +16,7 @@ from dq_assets.scan.causes import Search, find_causes
 from dq_assets.scan.counting import LARGE_ROWS
 from dq_assets.scan.findings import Finding, TableFinder
 from dq_assets.scan.plan import Plan, Step
+from dq_assets.scan.row_groups import GroupedFinding, by_group
 from dq_assets.scan.samples import sample_of
 
 # A load in which this share of the rows fail has no other rows to compare them with.
@@ -29,16 +31,20 @@ class RowRules:
         self._finder, self._plan, self._snapshot = finder, plan, snapshot
 
     def measure(self, found: Mapping[Step, Finding | psycopg.Error], table_rows: int) -> dict[Step, Measurement]:
-        findings = {step: each for step, each in found.items() if isinstance(each, Finding)}
+        whole = {step: each for step, each in found.items() if isinstance(each, Finding)}
+        outcomes = {**found, **by_group(whole, self._plan.personal_columns, self._snapshot)}
+        findings = {step: each for step, each in outcomes.items() if isinstance(each, Finding)}
         causes = self._causes([each for each in findings.values() if each.is_failing])
 
         def measure(step: Step, reader: Snapshot) -> Measurement:
             try:
-                if isinstance(outcome := found[step], psycopg.Error):
+                if isinstance(outcome := outcomes[step], Exception):
                     raise outcome
                 return self._measurement(outcome, causes.get(step, ()), table_rows, reader)
             except psycopg.Error as error:
                 return step.measurement(Status.ERROR, explain(step, error, reader))
+            except CellError as error:
+                return step.measurement(Status.ERROR, step.target.rule.blame(error.column, str(error)))
 
         busy = [step for step, each in findings.items() if each.is_failing and table_rows >= LARGE_ROWS]
         measured = dict(zip(busy, self._snapshot.share([partial(measure, step) for step in busy]), strict=True))
@@ -70,7 +76,10 @@ class RowRules:
         step, failures, tracked = finding.step, finding.failures, finding.tracked
         status = Status.EMPTY if not table_rows else Status.FAIL if finding.is_failing else Status.PASS
         samples = failures.samples if status is Status.FAIL else ()
-        if status is Status.FAIL and (samples is None or finding.leading_rows is not failures.rows):
+        grouped = finding if isinstance(finding, GroupedFinding) and finding.failing else None
+        if grouped and not finding.bad_load:
+            samples = grouped.samples(self._plan.personal_columns, reader)
+        elif status is Status.FAIL and (samples is None or finding.leading_rows is not failures.rows):
             samples = sample_of(step, finding.leading_rows, self._plan.personal_columns, reader)
         latest = tracked.followed.latest if tracked and tracked.sizes else None
         parent = step.row_check.parent
@@ -91,6 +100,8 @@ class RowRules:
             keeps_mending=bool(tracked and len(tracked.change.state.mended_at) >= KEEPS_MENDING),
             causes=causes,
             parent_table=parent[0].label if parent else "",
+            failing_groups=grouped.failing_names if grouped else (),
+            figure=grouped.failing[0].share if grouped else None,
         )
 
     def _message(self, finding: Finding, table_rows: int) -> str:
@@ -102,6 +113,8 @@ class RowRules:
             ]
         else:
             sentences = [row_messages.table_sentence(*figures, is_within=not finding.exceeds)]
+        if isinstance(finding, GroupedFinding) and finding.group_count:
+            sentences.append(finding.sentence)
         if accepted := failures.rows.count - finding.affected:
             sentences.append(f"Accepted, and not counted: {count_of(accepted, 'row')}.")
         if failures.read < table_rows:

@@ -1,6 +1,8 @@
 """Reads the first rows that fail a rule. The same stored rows give the same samples."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 
 from dq_assets.model import LONGEST_SAMPLE, SAMPLE_SIZE, Sample
 from dq_assets.postgres.session import Snapshot
@@ -34,6 +36,27 @@ def sample_of(step: Step, rows: RowSet, personal: Collection[Column], snapshot: 
         sql, has_free_sql=step.target.has_free_sql, joins=step.joins and not has_addresses, in_order=True
     )
     return tuple(_sample(step, *row) for row in found)
+
+
+def sample_by_rank(
+    step: Step, parts: Sequence[str], rank_sql: str, personal: Collection[Column], snapshot: Snapshot
+) -> list[tuple[int, Sample]]:
+    """Takes the first row of each rank, then the second of each, and so on. Rows whose rank is NULL are left out."""
+    scope, found = step.scope, []
+    order = "tableoid, ctid" if scope.has_addresses else scope.record_id_sql
+    for part in parts:
+        turn = f"row_number() OVER (PARTITION BY {rank_sql} ORDER BY {order})"
+        sql = (
+            f"SELECT {turn}, {rank_sql}, {_id_and_value(step, personal)} FROM {scope.rows_sql} "
+            f"WHERE {part} AND {rank_sql} IS NOT NULL ORDER BY 1, 2 LIMIT {SAMPLE_SIZE}"
+        )
+        found += snapshot.query(sql, has_free_sql=step.target.has_free_sql, joins=step.joins, in_order=True)
+    turns: Counter[int] = Counter()
+    in_turn = []
+    for _, rank, record_id, value in found:
+        turns[rank] += 1
+        in_turn.append(((turns[rank], rank), _sample(step, record_id, value)))
+    return [(rank, each) for (_, rank), each in sorted(in_turn, key=itemgetter(0))[:SAMPLE_SIZE]]
 
 
 def count_and_sample(step: Step, personal: Collection[Column], snapshot: Snapshot) -> tuple[int, tuple[Sample, ...]]:

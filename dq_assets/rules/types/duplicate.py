@@ -10,7 +10,9 @@ def build(target: Target) -> RowCheck:
     columns = (*(group for group in target.groups if group not in own), *own)
     keys = [column.comparable for column in columns]
     repeated = f"FROM {target.filtered_values} GROUP BY {', '.join(keys)} HAVING count(*) > 1"
-    judged = own[0].is_not_null if len(own) == 1 else f"({' OR '.join(column.is_not_null for column in own)})"
+    # A NULL element is skipped even if the row's own part of the key is filled.
+    filled = [column.is_not_null for column in own if not target.elements or column in target.element_columns]
+    judged = filled[0] if len(filled) == 1 else f"({' OR '.join(filled)})"
     if len(columns) == 1:
         broken = f"{columns[0].operand} IN (SELECT {columns[0].operand} {repeated})"
     else:
