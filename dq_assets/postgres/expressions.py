@@ -8,10 +8,13 @@ import psycopg
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import one_line, shorten
 from dq_assets.postgres.catalog import COMMON_TYPES, EQUALITY, FIRST_USER_OID, KIND_BY_CATEGORY, KIND_BY_TYPE, Catalog
-from dq_assets.postgres.dependencies import WITHOUT_WAITING
+from dq_assets.postgres.dependencies import WITHOUT_WAITING, _escaped
 from dq_assets.postgres.quoting import identifier
 from dq_assets.postgres.tables import Column, Kind, Table
+from dq_assets.postgres.tokens import join, tokenize
 
+# The classes of SQLSTATE for what is unsupported, a bad value, a missing schema, bad syntax or rights, and too complex.
+FAULTS_OF_THE_SQL = ("0A", "22", "3F", "42", "54")
 # The CASE is dropped before planning, and turns a domain into its base type. The WHERE refuses an aggregate.
 # The OFFSET keeps the planner from asking for the collation of a type that has none, which is an error.
 TYPE_OF = """
@@ -31,10 +34,14 @@ def computed_column(name: str, sql: str, sources: Sequence[Column], table: Table
         f"NULL::{each.type_name}{f' COLLATE {each.collation}' if each.collation else ''} AS {identifier(each.name)}"
         for each in sources
     )
-    query = TYPE_OF.format(sql=sql, row=f"SELECT {row}", alias=table.alias)
+    query = TYPE_OF.format(
+        sql=join([_escaped(token) for token in tokenize(sql)]), row=f"SELECT {row}", alias=table.alias
+    )
     try:
         [(type_name, category, oid, collation, is_deterministic)] = catalog.query(f"{WITHOUT_WAITING}; {query}")
-    except (psycopg.ProgrammingError, psycopg.DataError, psycopg.NotSupportedError) as error:
+    except psycopg.Error as error:
+        if not (error.sqlstate or "").startswith(FAULTS_OF_THE_SQL):
+            raise
         # No row is read, so PostgreSQL's words can quote only the rule.
         raise DqError(f"PostgreSQL says: {shorten(one_line(error.diag.message_primary or ''), 300)}.") from None
     if category == "P":

@@ -9,6 +9,7 @@ from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.expressions import computed_column
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Kind, Table, as_jsonb, match_name
+from dq_assets.postgres.tokens import LONGEST_NAME_BYTES
 
 PLAIN_KEY = r"[\w$@#-]+"
 STEP = re.compile(rf'\.(?P<key>{PLAIN_KEY})|\."(?P<quoted>(?:[^"]|"")*)"|\[(?P<index>-?[0-9]{{1,9}})\]|\[\*?\]')
@@ -43,7 +44,7 @@ class Field:
 def read_path(typed: str, table: Table, catalog: Catalog) -> Field | None:
     """Returns None for text that is not meant as a path."""
     # A column's own name may hold a dot, so the longest name is tried first.
-    for mark in reversed(list(re.finditer(r"[.\[]", typed))):
+    for mark in reversed(list(re.finditer(r"[.\[]", typed[: 2 * LONGEST_NAME_BYTES]))):
         name, rest = match_name(typed[: mark.start()], table.by_name), typed[mark.start() :]
         if name is None:
             continue

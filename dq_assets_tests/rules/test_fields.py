@@ -185,6 +185,8 @@ def test_scalar_fields_work_in_table_rules(db):
         (("sum(id)", "null"), "aggregate functions are not allowed"),
         (("unnest(tags)", "null"), "set-returning functions are not allowed"),
         (("(id, kind)", "duplicate"), "without parentheses"),
+        (("id" + "+1" * 20_000, "null"), "stack depth"),
+        (("payload" + ".a" * 20_000, "null"), "at most 50 steps"),
         (("now()", "null"), "reads no column"),
         (("current_date", "null"), "has no column"),
         (("id + nextval('s')", "null"), "may only look"),
@@ -197,6 +199,44 @@ def test_a_mistyped_field_is_a_cell_error(db, cells, words):
     assert result.status == "error"
     assert "(field_name)" in result.message
     assert words in result.message
+
+
+def test_any_field_gives_a_result_or_a_cell_error(db):
+    db.sql(
+        """
+        CREATE TABLE t AS SELECT 1 AS id, 'a' AS kind, '{"a": [{"a": 1}, 2]}'::jsonb AS v, ARRAY['a'] AS tags;
+        ALTER DATABASE "%s" SET standard_conforming_strings = off""".replace("%s", db.name)
+    )
+    chance = random.Random(1)
+    starts = ["v", "v", "tags", "kind", "id", "lower(kind)"]
+    pieces = [
+        ".a",
+        ".a",
+        "[]",
+        "[]",
+        "[0]",
+        '."\\"',
+        ", id",
+        ", v.a[]",
+        " || '\\'",
+        "(",
+        ")",
+        "'",
+        '"',
+        ".",
+        "%s",
+        "{}",
+    ]
+    kinds = [*BREAKS, ("duplicate", ""), ("pii", ""), ("increasing", "id"), ("consistent", "id"), ("freshness", "1d")]
+    fields = [chance.choice(starts) + "".join(chance.choices(pieces, k=chance.randrange(4))) for _ in range(400)]
+    results = db.measure(*(rule("t", each, *chance.choice(kinds), by=chance.choice(["", "id"])) for each in fields))
+    assert sum(each.status != "error" for each in results) > 50
+    for each in results:
+        assert each.status != "error" or each.message.startswith(f"Row {each.rule.row}, cell"), each.message
+        assert "failed while reading" not in each.message
+        assert "dq_" not in each.message
+        assert "(field_name): PostgreSQL says" not in each.message
+        assert "syntax error" not in each.message or "as an expression" in each.message
 
 
 @pytest.mark.parametrize("marked", ["v", "v.email", "v.tags[]", "v->>'email'"])
