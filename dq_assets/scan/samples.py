@@ -1,6 +1,8 @@
 """Reads the first rows that fail a rule. The same stored rows give the same samples."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 
 from dq_assets.model import LONGEST_SAMPLE, SAMPLE_SIZE, Sample
 from dq_assets.postgres.session import Snapshot
@@ -36,20 +38,40 @@ def sample_of(step: Step, rows: RowSet, personal: Collection[Column], snapshot: 
     return tuple(_sample(step, *row) for row in found)
 
 
+def sample_by_rank(
+    step: Step, parts: Sequence[str], rank_sql: str, personal: Collection[Column], snapshot: Snapshot
+) -> list[tuple[int, Sample]]:
+    """Takes the first row of each rank, then the second of each, and so on. Rows whose rank is NULL are left out."""
+    scope, found = step.scope, []
+    order = "tableoid, ctid" if scope.has_addresses else scope.record_id_sql
+    for part in parts:
+        turn = f"row_number() OVER (PARTITION BY {rank_sql} ORDER BY {order})"
+        sql = (
+            f"SELECT {turn}, {rank_sql}, {_id_and_value(step, personal)} FROM {scope.rows_sql} "
+            f"WHERE {part} AND {rank_sql} IS NOT NULL ORDER BY 1, 2 LIMIT {SAMPLE_SIZE}"
+        )
+        found += snapshot.query(sql, has_free_sql=step.target.has_free_sql, joins=step.joins, in_order=True)
+    turns: Counter[int] = Counter()
+    in_turn = []
+    for _, rank, record_id, value in found:
+        turns[rank] += 1
+        in_turn.append(((turns[rank], rank), _sample(step, record_id, value)))
+    return [(rank, each) for (_, rank), each in sorted(in_turn, key=itemgetter(0))[:SAMPLE_SIZE]]
+
+
 def count_and_sample(step: Step, personal: Collection[Column], snapshot: Snapshot) -> tuple[int, tuple[Sample, ...]]:
     """Counts and samples in one statement, so that a join runs only once."""
     scope, shown = step.scope, _id_and_value(step, personal)
     address = ["tableoid", "ctid"] if scope.has_addresses else []
-    columns = dict.fromkeys([*address, *(column.sql for column in (*scope.id_columns, *step.row_check.shown))])
-    order = ", ".join(address) or shown
+    columns, order = ", ".join([*address, shown]), ", ".join(address) or "dq_id, dq_value"
     # The rows are numbered as they stream by, and the sort keeps only the last one, whose number is the count, and the
     # samples. count(*) OVER () would make the server store every failing row first.
     kept = (
-        f"SELECT row_number() OVER () AS dq_number, lead(false, 1, true) OVER () AS dq_is_last, {', '.join(columns)} "
+        f"SELECT row_number() OVER () AS dq_number, lead(false, 1, true) OVER () AS dq_is_last, {columns} "
         f"FROM {scope.rows_sql} WHERE {step.failing_sql} ORDER BY dq_is_last DESC, {order} LIMIT {SAMPLE_SIZE + 1}"
     )
     rows = snapshot.query(
-        f"SELECT max(dq_number) OVER (), {shown} FROM ({kept}) AS dq_kept ORDER BY {order} LIMIT {SAMPLE_SIZE}",
+        f"SELECT max(dq_number) OVER (), dq_id, dq_value FROM ({kept}) AS dq_kept ORDER BY {order} LIMIT {SAMPLE_SIZE}",
         has_free_sql=step.target.has_free_sql,
         joins=True,
     )
@@ -72,4 +94,5 @@ def _id_and_value(step: Step, personal: Collection[Column]) -> str:
         value = shown[0].text
     else:
         value = " || ', ' || ".join(f"coalesce({column.sql}::text, 'NULL')" for column in shown) or "NULL"
-    return f"left({'NULL' if hides_id else scope.record_id_sql}, {LONGEST_SAMPLE}), left({value}, {LONGEST_SAMPLE})"
+    record_id = "NULL" if hides_id else scope.record_id_sql
+    return f"left({record_id}, {LONGEST_SAMPLE}) AS dq_id, left({value}, {LONGEST_SAMPLE}) AS dq_value"
