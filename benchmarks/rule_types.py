@@ -6,6 +6,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+import psycopg
+
 from benchmarks.compare import Contest
 from benchmarks.workloads import HERE, WORKLOADS
 from dq_assets.demo.postgres import private_postgres
@@ -23,6 +25,9 @@ LAST_DAY_OF_ORDERS = datetime(2025, 1, 12, 6, tzinfo=UTC)
 def main() -> None:
     with private_postgres() as server, tempfile.TemporaryDirectory() as folder:
         Contest("shop", replace(WORKLOADS["shop"], orders=1_000_000), server, Path(folder))
+        with psycopg.connect(server.url("shop"), autocommit=True) as connection:
+            for statement in (HERE / "events.sql").read_text().split(";")[:-1]:
+                connection.execute(statement)
         settings = load_settings(database_url=server.url("shop"), rules=str(HERE / "other_rules.csv"), home=folder)
         clock = Clock(LAST_DAY_OF_ORDERS, settings.timezone, is_pinned=True)
         print("| Type | Field | Constraint | By | Rows | Seconds |\n|---|---|---|---|--:|--:|")

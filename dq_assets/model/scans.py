@@ -75,7 +75,10 @@ class Measurement:
     is_personal: bool = False
     """The affected rows hold personal data."""
     figure: float | None = None
-    """For freshness, the age in hours. For volume, the change as a share of what was expected."""
+    """For freshness, the age in hours. For volume, the change as a share of what was expected.
+
+    For a row rule with `by`, the least share of the worst group's rows that can be taken to fail.
+    """
     due_at: datetime | None = None
     """For freshness: the moment from which the data is late, unless more comes."""
     memory: Memory | None = None

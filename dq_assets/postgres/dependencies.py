@@ -63,7 +63,7 @@ def _expand(names: Iterable[str], catalog: Catalog) -> tuple[Table, ...]:
 
 def _locked_by_parsing(query: str, names: Collection[str], catalog: Catalog) -> list[str]:
     """Parsing a query locks all that it reads. If it cannot be parsed now, any of its words may be a table."""
-    parsing = parsed_only(join([_escaped(token) for token in tokenize(query)]))
+    parsing = parsed_only(join([escaped(token) for token in tokenize(query)]))
     try:
         # Statements that are sent together share a transaction, which ends with the last of them.
         found = _ask(f"{WITHOUT_WAITING}; {parsing} * FROM ({NAMES.format(LOCKED)}) AS dq_locked", catalog)
@@ -73,7 +73,7 @@ def _locked_by_parsing(query: str, names: Collection[str], catalog: Catalog) -> 
     return [name for (name,) in found]
 
 
-def _escaped(token: Token) -> Token:
+def escaped(token: Token) -> Token:
     """Respells a string so that it ends at the same place even where `standard_conforming_strings` is off."""
     if token.text.startswith("'") and "\\" in token.text:
         return replace(token, text="E" + token.text.replace("\\", "\\\\"), follows_space=True)

@@ -8,7 +8,7 @@ import psycopg
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import one_line, shorten
 from dq_assets.postgres.catalog import COMMON_TYPES, EQUALITY, FIRST_USER_OID, KIND_BY_CATEGORY, KIND_BY_TYPE, Catalog
-from dq_assets.postgres.dependencies import WITHOUT_WAITING, _escaped
+from dq_assets.postgres.dependencies import WITHOUT_WAITING, escaped
 from dq_assets.postgres.quoting import identifier
 from dq_assets.postgres.tables import Column, Kind, Table
 from dq_assets.postgres.tokens import join, tokenize
@@ -35,7 +35,7 @@ def computed_column(name: str, sql: str, sources: Sequence[Column], table: Table
         for each in sources
     )
     query = TYPE_OF.format(
-        sql=join([_escaped(token) for token in tokenize(sql)]), row=f"SELECT {row}", alias=table.alias
+        sql=join([escaped(token) for token in tokenize(sql)]), row=f"SELECT {row}", alias=table.alias
     )
     try:
         [(type_name, category, oid, collation, is_deterministic)] = catalog.query(f"{WITHOUT_WAITING}; {query}")

@@ -1,5 +1,6 @@
 """What a rule type is given, and what it returns."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from dq_assets.postgres.dependencies import tables_behind
 from dq_assets.postgres.guard import FreeSql, guard_condition, guard_select
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Table
+from dq_assets.postgres.tokens import STRING
 from dq_assets.rules.calendars import Calendar
 from dq_assets.rules.fields import read_fields
 from dq_assets.rules.loads import Loads
@@ -71,6 +73,16 @@ class RowCheck:
     """The affected rows are those that share the columns shown with another."""
     parent: tuple[Table, tuple[Column, ...]] | None = None
     """The affected rows are those whose columns shown are not found here."""
+
+    def broken_for(self, name: str) -> str:
+        """For a check that `runs_regex`, its condition on a column of this name in place of the one shown."""
+        shown = self.shown[0].sql
+        return re.sub(
+            f"{re.escape(shown)}|{STRING}",
+            lambda found: name if found[0] == shown else found[0],
+            self.broken,
+            flags=re.DOTALL,
+        )
 
 
 @dataclass(frozen=True)

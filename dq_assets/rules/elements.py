@@ -1,7 +1,5 @@
 """Turns a check of one element into a check of its row, which is affected if any element is."""
 
-from dataclasses import replace
-
 from dq_assets.model.errors import CellError
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import Column, Kind
@@ -50,10 +48,3 @@ def _by_join(
     key = f'ROW({", ".join(each.sql for each in shown)})::text COLLATE "C"'
     found = " UNION ALL ".join(f"SELECT {key} FROM {target.filtered_values} AND {each}" for each in (failing, *misfits))
     return f"{key} IN ({found})", shown
-
-
-def without_text_shortcuts(check: Check) -> Check:
-    """The fast paths for text read a column by its name."""
-    if isinstance(check, RowCheck) and check.runs_regex and check.shown[0].expression:
-        return replace(check, runs_regex=False, sure_pass="")
-    return check

@@ -17,6 +17,7 @@ from dq_assets.rules.check import Target
 from dq_assets.rules.durations import DAY, WEEK
 from dq_assets.rules.figures import amount, change
 from dq_assets.rules.margins import COMPARED_WITH, UNLIMITED, Margin, day_compared_with, find_margin, lag_words
+from dq_assets.rules.paths import read_path
 from dq_assets.rules.usual_figures import usual_figure
 
 SYNTAX = re.compile(
@@ -178,8 +179,8 @@ def read_metric(target: Target) -> Metric:
     function = plain[1].lower() if plain else ""
     if plain and plain[3] == "*":
         sql = f"{function}(*)"
-    elif plain and (re.fullmatch(r"\w+", plain[3]) or match_name(plain[3], target.table.by_name)):
-        column = target.table.column(plain[3])
+    elif plain and _is_field(plain[3], target):
+        [column] = target.scalars(plain[3], allow_sql=False)
         try:
             value = column.comparable if function == "count" else values.as_number(column)
         except DqError as error:
@@ -202,9 +203,16 @@ def read_metric(target: Target) -> Metric:
     )
 
 
+def _is_field(typed: str, target: Target) -> bool:
+    """Whether an aggregate's argument is a column or a path. Anything else is SQL."""
+    if re.fullmatch(r"\w+", typed) or match_name(typed, target.table.by_name):
+        return True
+    return not re.search(r"[\s(,]", typed) and read_path(typed, target.table, target.catalog) is not None
+
+
 def _read_groups(typed: str, target: Target) -> tuple[Column, ...]:
     try:
-        return target.table.column_list(typed)
+        return target.scalars(typed, allow_sql=False)
     except DqError as error:
         # Whatever follows the columns and is mistyped ends up among them.
         raise DqError(f"{error} {ADVICE}" if " " in typed.replace(", ", "") else str(error)) from None

@@ -7,7 +7,7 @@ from dq_assets.model import digest
 from dq_assets.model.errors import CellError
 from dq_assets.model.wording import count_of, quoted
 from dq_assets.postgres.tables import MOMENTS, Column, Kind
-from dq_assets.rules.check import Target, cell
+from dq_assets.rules.check import Target
 
 MOST_GROUPS = 20_000
 WORST_NAMED = 3
@@ -66,8 +66,7 @@ class Grouping:
 
 def grouping_of(target: Target, personal_columns: frozenset[Column], *, shares_values: bool) -> Grouping:
     """Raises CellError if the `by` cell does not name columns that can be read."""
-    with cell("by"):
-        columns = tuple(dict.fromkeys(target.table.column_list(target.rule.by)))
+    columns = target.groups
     if hidden := [column.name for column in columns if not column.is_readable]:
         raise CellError("by", f"This role may not read {hidden[0]}.")
     is_personal = not personal_columns.isdisjoint(columns)

@@ -11,7 +11,7 @@ from dq_assets.postgres.guard import split_queries
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.rules.check import Check, Clock, RowCheck, TableCheck, Target, cell
-from dq_assets.rules.elements import for_rows, without_text_shortcuts
+from dq_assets.rules.elements import for_rows
 from dq_assets.rules.types import TYPES, key_of
 from dq_assets.rules.types.sql import TIME_LIMIT
 from dq_assets.scan.privacy import PersonalData, PrivacyRules, personal_data
@@ -124,7 +124,7 @@ def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
             if rule.problem:
                 raise DqError(rule.problem)
             with cell("constraint"):
-                check = without_text_shortcuts(for_rows(TYPES[rule.rule_type].build(target), target))
+                check = for_rows(TYPES[rule.rule_type].build(target), target)
             _ = target.filter, target.groups
             shown = check.shown if isinstance(check, RowCheck) else ()
             personal_columns |= personal.fields_among([*target.computed, *shown], table)

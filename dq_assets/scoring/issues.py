@@ -73,6 +73,8 @@ def _of_measurement(measurement: Measurement, scorer: Scorer, at: datetime) -> I
     else:
         at_least = Severity.CRITICAL if measurement.is_personal else rule.min_severity
         scores = [scorer.for_share(affected, measurement.checked_row_count or 1, rule.severity_weight, at_least)]
+        if measurement.failing_groups and measurement.figure:
+            scores.append(scorer.for_group(measurement.figure, rule.severity_weight, at_least))
         held = {hold: scorer.for_load(hold.share, rule.severity_weight, at_least) for hold in measurement.holds}
         score = max([*scores, *held.values()], key=lambda each: each.value)
         if (load := measurement.load) and load.is_bad:

@@ -37,6 +37,11 @@ class Scorer:
         score = self.for_share(share, 1, weight, at_least)
         return replace(score, reason=f"in a bad load, at least {score.reason}")
 
+    def for_group(self, share: float, weight: int, at_least: Severity | None = None) -> Score:
+        """`share` is the least share of the worst group's rows that can be taken to fail."""
+        score = self.for_share(share, 1, weight, at_least)
+        return replace(score, reason=f"in the worst group, at least {score.reason}")
+
     def for_base(self, base: float, weight: int = DEFAULT_WEIGHT, at_least: Severity | None = None) -> Score:
         return self._finish(base, f"this kind of failure scores {base:g}", weight, at_least, least=0)
 

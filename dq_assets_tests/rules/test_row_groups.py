@@ -145,3 +145,24 @@ def test_a_field_is_accepted_until_what_fails_changes(world, field):
     world.act(world.person().accept, field)
     assert affected_after('{"a": [20, 1], "b": 1}') == 0
     assert affected_after('{"a": [30]}') == 1
+
+
+def test_the_worst_group_is_scored_by_what_its_rows_prove(db):
+    db.sql(SENDERS)
+    by_sender = rule("m", "v", "null", threshold="2%", by="sender")
+    [issue] = db.check(by_sender).issues
+    assert issue.severity == "Critical"
+    assert issue.score_reason.startswith("in the worst group")
+    db.sql("DELETE FROM m WHERE id < 20")
+    assert [issue.severity for issue in db.check(by_sender).issues] == ["Low"]
+
+
+def test_a_path_makes_groups_and_figures(db):
+    db.fill("jsonb", ['{"from": "a", "n": 1}', '{"from": "b", "n": 1}', '{"from": "b", "n": 1}', '{"n": "x"}'])
+    shared = {"by": "v.from", "share_values": "yes"}
+    rules = [rule("t", "v.n", "duplicate", **shared), rule("t", "", "row_count", "..1", **shared)]
+    *grouped, metric = db.measure(*rules, rule("t", "", "metric", "sum(v.n) in 3..3"))
+    assert all('1 of 3 groups by v.from fails. "b"' in each.message for each in grouped)
+    assert metric.status == "pass"
+    *grouped, _ = db.measure(*rules, rule("t", "v.email", "pii"))
+    assert all("The worst" in each.message for each in grouped)

@@ -39,3 +39,17 @@ def test_a_layout(db, probes):
     db.sql(TABLES)
     [result] = assert_agrees(db, rule("t", "day", "format", "YYYY-MM-DD"))
     assert (result.affected_row_count, probes["LineBatch"]) == (14, 1)
+
+
+def test_text(db, probes):
+    db.sql(TABLES)
+    results = assert_agrees(
+        db,
+        rule("t", "v.email", "format", "email"),
+        rule("t", "v.email", "blank", filter="id > 60"),
+        rule("t", "lower(day)", "format", "YYYY-MM-DD", filter="id > 60"),
+        rule("t", "lower(kind)", "format", "^(lower(kind))|k..?$|k[1-4]..$|k5[0-5].$"),
+        rule("t", "v.kind", "blank", "k7"),
+    )
+    assert all(each.affected_row_count for each in results)
+    assert (probes["LineBatch"], probes["Tally"]) == (4, 1)

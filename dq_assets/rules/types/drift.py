@@ -9,7 +9,7 @@ from dq_assets.model import Dimension, Memory
 from dq_assets.postgres.tables import Column
 from dq_assets.rules import periods, values
 from dq_assets.rules.calendars import Calendar, split_calendar
-from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target, cell
+from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target
 from dq_assets.rules.drift.columns import watched_columns
 from dq_assets.rules.drift.days import days_sql, judge_days, silent_since
 from dq_assets.rules.drift.loads import judge_loads
@@ -25,8 +25,7 @@ def build(target: Target) -> TableCheck:
     target.refuse_threshold()
     typed, calendar = split_calendar(target.rule.constraint)
     field = target.column() if target.rule.field_name else None
-    with cell("by"):
-        unwatched = [*(target.table.column_list(target.rule.by) if target.rule.by else ()), field]
+    unwatched = [*target.groups, field]
     columns = watched_columns(typed, target.table, [column.name for column in unwatched if column])
     watch = Watch(columns, frozenset(column.name for column in target.personal_columns), target.rule.share_values)
     # Personal columns are left out, because the rule shows none of their values and may show those of the others.

@@ -21,7 +21,12 @@ def build(target: Target) -> TableCheck:
     column = target.column()
     promise, words = read_promise(target.rule.constraint, target.clock.timezone, may_wait=True)
     target.refuse_threshold()
-    figures = _figures(column, promise.calendar, target)
+    moment, rows_sql = values.as_instant(column, target.clock), target.filtered_table
+    if column.kind is Kind.TEXT:
+        # Reading text as a time is slow, and the figures use it five times. OFFSET has it done once for each row.
+        rows_sql = f"{target.table.sql}, LATERAL (SELECT {moment} OFFSET 0) AS dq_read (dq_moment) WHERE "
+        moment, rows_sql = "dq_moment", rows_sql + (target.filter or "true")
+    figures = _figures(column, moment, promise.calendar, target)
 
     def due_after(newest: date) -> datetime:
         due_at, calendar = promise.due_after(newest), promise.calendar
@@ -54,7 +59,7 @@ def build(target: Target) -> TableCheck:
 
     description = f"the newest {column.name} must be {words}"
     return TableCheck(
-        description, judge, (aggregate_sql(target.filtered_table, figures),), pace=Pace(figures[0], due_after)
+        description, judge, (aggregate_sql(rows_sql, figures),), pace=Pace(figures[0], due_after), rows_sql=rows_sql
     )
 
 
@@ -64,9 +69,8 @@ def _base_score(late_by: timedelta) -> int:
     return LATE_SCORE if late_by >= 2 * HOUR + timedelta(seconds=1) else BASE_SCORE
 
 
-def _figures(column: Column, calendar: LocalCalendar, target: Target) -> list[str]:
+def _figures(column: Column, moment: str, calendar: LocalCalendar, target: Target) -> list[str]:
     clock = target.clock
-    moment = values.as_instant(column, clock)
     is_day = f"length(btrim({column.text})) = 10" if column.kind is Kind.TEXT else str(column.kind is Kind.DATE)
     horizon = clock.now_sql if clock.is_pinned else f"now() + INTERVAL '{CLOCK_SKEW}'"
     tomorrow = datetime.combine(calendar.day_of(clock.now) + durations.DAY, datetime.min.time(), clock.timezone)

@@ -28,7 +28,8 @@ def build(target: Target) -> RowCheck:
         tests = _number_tests(column, bounds, decimal_comma)
     description = f"{column.name} must be {ranges.describe(bounds)}"
     broken = f"({all_of(*tests)}) IS NOT TRUE"
-    return RowCheck(description, column.is_not_null, broken, shown=(column,), runs_regex=column.kind is Kind.TEXT)
+    runs_regex = column.kind is Kind.TEXT and not column.json_sql
+    return RowCheck(description, column.is_not_null, broken, shown=(column,), runs_regex=runs_regex)
 
 
 def _number_tests(column: Column, bounds: tuple[Bound, ...], decimal_comma: bool) -> list[str]:

@@ -35,23 +35,25 @@ def preview(steps: Sequence[Step], extent: Extent | None, snapshot: Snapshot) ->
     table = steps[0].scope.table
     share = min(100 * PREVIEW_BLOCKS / max(extent.blocks, 1), 100) if extent else None
     source = f"{table.sql} TABLESAMPLE SYSTEM ({share}) REPEATABLE (0)" if share else table.sql
-    columns = ", ".join(dict.fromkeys(step.row_check.shown[0].sql for step in steps))
-    summaries = " UNION ALL ".join(_summary(index, step) for index, step in enumerate(steps))
+    names = {step.row_check.shown[0].sql: f"dq_text_{index}" for index, step in enumerate(steps)}
+    columns = ", ".join(f"{value} AS {name}" for value, name in names.items())
+    summaries = " UNION ALL ".join(
+        _summary(index, step, names[step.row_check.shown[0].sql]) for index, step in enumerate(steps)
+    )
     sql = f"WITH dq_preview AS MATERIALIZED (SELECT {columns} FROM {source} LIMIT {PREVIEW_ROWS}) {summaries}"
     rows = snapshot.query(sql, has_free_sql=any(step.target.has_free_sql for step in steps), in_order=True)
     return {steps[index]: Preview(*figures) for index, *figures in rows if figures[0]}
 
 
-def _summary(index: int, step: Step) -> str:
-    column = step.row_check.shown[0]
+def _summary(index: int, step: Step, name: str) -> str:
     is_common = f"passes AND seen > 1 AND place <= {MOST_VALUES} AND octet_length(value) <= {LONGEST_VALUE}"
     return f"""
         SELECT {index}, sum(seen)::int, coalesce(sum(seen) FILTER (WHERE passes), 0)::int, avg(octet_length(value)),
                array_agg(value::text COLLATE "C" ORDER BY place) FILTER (WHERE {is_common}),
                coalesce(sum(seen) FILTER (WHERE {is_common}), 0)::int
-        FROM (SELECT {column.sql}, count(*), ({step.row_check.broken}) IS FALSE,
+        FROM (SELECT {name}, count(*), ({step.row_check.broken_for(name)}) IS FALSE,
                      row_number() OVER (ORDER BY count(*) DESC)
-              FROM dq_preview WHERE {column.is_not_null} GROUP BY 1) AS dq_values (value, seen, passes, place)"""
+              FROM dq_preview WHERE {name} IS NOT NULL GROUP BY 1) AS dq_values (value, seen, passes, place)"""
 
 
 def skipping_common_values(step: Step, seen: Preview) -> Tally | None:

@@ -41,10 +41,10 @@ class LineBatch(Tally):
         lines = f"string_agg({column}, {NEWLINE}){kept}"
         breaks = f"octet_length({lines}) - octet_length(replace({lines}, {NEWLINE}, ''))"
         left = f"array_to_string(regexp_split_to_array({lines} || {NEWLINE}, {literal(self._passing_lines)}), '')"
-        values = f"unnest(trim_array(string_to_array({left} || '.', {NEWLINE}), 1)) AS dq_left ({column})"
+        values = f"unnest(trim_array(string_to_array({left} || '.', {NEWLINE}), 1)) AS dq_left (dq_line)"
         # With more lines than values, some value holds a line break.
         affected = f"""CASE WHEN {breaks} = count({column}){kept} - 1
-            THEN (SELECT array_agg({column}::text) FROM {values} WHERE {check.broken})
+            THEN (SELECT array_agg(dq_line) FROM {values} WHERE {check.broken_for("dq_line")})
             ELSE (SELECT array_agg({column}::text) FROM {step.scope.rows_sql}
                   WHERE {all_of(among.sql, f"{column} IS NOT NULL", step.failing_sql)}) END"""
         judges_nulls = check.judged != check.shown[0].is_not_null
