@@ -1,5 +1,6 @@
 """`dq run` and `dq weekly`: the Dagster jobs, once, in this process."""
 
+import time
 from typing import Annotated
 
 import typer
@@ -33,6 +34,7 @@ def run(
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Check, store and deliver. Exits 0 with or without issues, 1 if a service is behind, 2 if nothing was checked."""
+    started = time.monotonic()
     with opened_workspace(rules=rules) as workspace:
         workspace.settings.require("database_url", "rules")
         require_whole_services(workspace.settings)
@@ -58,7 +60,7 @@ def run(
                 }
             )
         elif scored.scan.database:
-            print_report(scored, sum(each.seconds for each in scored.scan.tables))
+            print_report(scored, time.monotonic() - started)
             say(f"Delivered to: {', '.join(delivered)}." if delivered else "Stored in the ledger, and sent nowhere.")
     unchecked = nothing_read(scored.scan)
     for message in (*scored.scan.notices, *unchecked, *problems.values()):
