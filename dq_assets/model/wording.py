@@ -3,7 +3,6 @@
 import difflib
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 
 def count_of(number: int, noun: str) -> str:
@@ -48,12 +47,6 @@ def keyword(text: str) -> str:
 
 
 def near_miss(typed: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
-    return _near_miss(typed, tuple(known), cutoff)
-
-
-@lru_cache(256)
-def _near_miss(typed: str, known: tuple[str, ...], cutoff: float) -> str | None:
-    """Cached, because each free label is looked up as a column more than once."""
     by_folded = {name.casefold(): name for name in known}
     close = difflib.get_close_matches(typed[:200].casefold(), by_folded, n=1, cutoff=cutoff)
     return by_folded[close[0]] if close else None

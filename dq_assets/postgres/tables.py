@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import did_you_mean, quoted
@@ -226,5 +226,6 @@ def match_name(typed: str, names: Iterable[str]) -> str | None:
     return matches[0] if matches else None
 
 
+@lru_cache(4096)
 def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace('"', "").casefold().strip()

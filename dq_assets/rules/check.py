@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -15,7 +15,7 @@ from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.dependencies import tables_behind
 from dq_assets.postgres.guard import FreeSql, guard_condition, guard_select
 from dq_assets.postgres.quoting import literal
-from dq_assets.postgres.tables import Column, Table
+from dq_assets.postgres.tables import Column, Table, match_name
 from dq_assets.postgres.tokens import STRING
 from dq_assets.rules.calendars import Calendar
 from dq_assets.rules.fields import read_fields
@@ -245,10 +245,12 @@ class Target:
 
     def label(self) -> None:
         """Takes the field as a free label. If it names columns, it gets their spelling."""
-        try:
-            self.field_name = ", ".join(column.name for column in self.table.column_list(self.rule.field_name))
-        except DqError:
-            self.field_name = " ".join(self.rule.field_name.split())
+        typed, known = self.rule.field_name, self.table.by_name
+        self.field_name = " ".join(typed.split())
+        # For a free label, `column_list` would spend its time on a hint that nobody reads.
+        with suppress(DqError):
+            if any(match_name(each, known) for each in dict.fromkeys([typed, typed.partition(",")[0].strip()])):
+                self.field_name = ", ".join(column.name for column in self.table.column_list(typed))
 
     def refuse_constraint(self) -> None:
         """Raises if the rule has a constraint, for a type that would otherwise ignore it."""

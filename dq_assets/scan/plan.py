@@ -1,6 +1,7 @@
 """Turns a table's rules into SQL, before any row is read."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from dq_assets.model import Key, Measurement, Rule, Source, Status
@@ -43,7 +44,7 @@ class Step:
     def shares_values(self) -> bool:
         return self.target.rule.share_values and not self.shows_personal_data
 
-    @property
+    @cached_property
     def key(self) -> Key:
         return _key_of(self.target)
 
