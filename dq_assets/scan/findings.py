@@ -108,7 +108,9 @@ class TableFinder:
                 counting.finish_extras(next(iter(to_track)))
                 mark = self._marking.new_mark(at, next(iter(to_track.values())).read)
                 tracked = self._track(self._marking, history, to_track, mark)
-                self.disagreeing = self._keeper.finish(failures, mark) if self._keeper else ()
+                if self._keeper:
+                    records = {step: each.found for step, each in tracked.items()}
+                    self.disagreeing = self._keeper.finish(failures, records, mark)
             except psycopg.Error as error:
                 errors |= dict.fromkeys(to_track, error)
 
@@ -141,9 +143,6 @@ class TableFinder:
 
         return Keeper(self._plan, self._steps, extent, marking, history, self._settings, at, self._snapshot)
 
-    def _slices_beyond(self, mark: Mark) -> Sequence[Slice]:
-        return (self._keeper and self._keeper.slices_beyond(mark)) or self.slices
-
     def _track(
         self, marking: Marking, history: TableHistory, failures: Mapping[Step, Failures], mark: Mark
     ) -> "dict[Step, Tracked]":
@@ -152,4 +151,4 @@ class TableFinder:
         plan = self._plan
         names = {memory_name(step.key, step.target.rule) for step in plan.steps}
         names |= {memory_name(each.key, each.rule) for each in plan.errors}
-        return Tracking(history, marking, mark, self._slices_beyond, self._snapshot).track(failures, names)
+        return Tracking(history, marking, mark, self.slices, self._keeper, self._snapshot).track(failures, names)

@@ -12,6 +12,7 @@ from dq_assets.scan.plan import Step
 from dq_assets.scan.row_sets import Addressing
 
 ROWS = "count(*)"
+MANY_SLICES = 8
 MOST_ADDRESS_BYTES = 200 * 2**20
 
 
@@ -134,7 +135,7 @@ def sweep(
         asked = {probe: probe.aggregates(among) for probe in probes}
         columns = list(dict.fromkeys([*counted, *riding, *(each for own in asked.values() for each in own)]))
         sql = f"SELECT {', '.join(columns)} FROM {rows_sql} WHERE {among.sql}"
-        if len(slices) > 1:
+        if len(slices) >= MANY_SLICES:
             reader.keep_memory()
         [row] = reader.query(sql, has_free_sql=has_free_sql, in_order=in_order, binary=True)
         values = dict(zip(columns, row, strict=True))

@@ -133,6 +133,5 @@ def test_a_short_scan_says_what_a_full_scan_says(db, server, monkeypatch, seed, 
             seen = f"SELECT obj_description('mood'::regtype) = '{day}'"
             wait_until(lambda seen=seen: reader.execute(seen).fetchone()[0])
             short.append(short_rules(compare(reader)))
-    # Once two columns have swapped names, too many rows fail one rule for them to be kept.
-    assert sum(count >= len(RULES) - 1 for count in short) >= 3, short
+    assert short.count(len(RULES)) >= 3, short
     assert sum(map(bool, short)) >= 8, short

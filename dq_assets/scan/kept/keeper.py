@@ -16,16 +16,19 @@ from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Extent, Slice
 from dq_assets.postgres.tables import Table
 from dq_assets.scan.failures import Failures
+from dq_assets.scan.kept.addresses import union
+from dq_assets.scan.kept.census import take_census
+from dq_assets.scan.kept.hashes import recall
 from dq_assets.scan.kept.keeping import Keeping
 from dq_assets.scan.kept.parents import Parent, count_parent
 from dq_assets.scan.kept.short_scan import ShortScan
 from dq_assets.scan.kept.signatures import Signature, signature_of
 from dq_assets.scan.kept.store import KeptWork, Store, name_of
-from dq_assets.scan.kept.suspects import most_suspects, slices_of, take_census, union
 from dq_assets.scan.loads.marks import Marking
+from dq_assets.scan.loads.records import Mask, Records
 from dq_assets.scan.plan import Plan, Step
 from dq_assets.scan.row_sets import RowsAt
-from dq_assets.scan.sweep import Counts, Extras, count_unjudged
+from dq_assets.scan.sweep import Counts, Extras, Probe, count_unjudged, sweep
 from dq_assets.settings import Settings
 
 FULL_SCAN_EVERY = timedelta(days=7)
@@ -67,9 +70,24 @@ class Keeper:
 
     def slices_beyond(self, mark: Mark) -> Sequence[Slice] | None:
         """Slices that hold every row which is beyond the mark, if fewer will do than the whole table's."""
-        return self._short.slices if self._short and mark == self._mark and not self._is_due else None
+        short = self._short_since(mark)
+        return short.slices_with(self.marking.future) if short else None
 
-    def finish(self, failures: Mapping[Step, Failures], mark: Mark) -> list[Step]:
+    def recall(self, step: Step, rows: RowsAt, mark: Mark) -> tuple[Records, Mask] | None:
+        """A record for each failing row, and which of them are known without reading the row."""
+        short = self._short_since(mark)
+        return recall(step, rows, self._beyond, short.kept, self._key) if short else None
+
+    def _short_since(self, mark: Mark) -> ShortScan | None:
+        return self._short if mark == self._mark and not self._is_due else None
+
+    @cached_property
+    def _beyond(self) -> RowsAt:
+        assert self._short
+        recent = self._short.census.recent
+        return union(recent.addressing, [recent.addresses, self._short.standing(self.marking.future).addresses])
+
+    def finish(self, failures: Mapping[Step, Failures], records: Mapping[Step, Records], mark: Mark) -> list[Step]:
         """Keeps this scan's work, and returns the rules for which a short and a full scan disagreed."""
         compared = [step for step in self._counted if step in failures and self._is_due]
         disagreeing = [step for step in compared if not _agree(self._counted[step], failures[step])]
@@ -82,7 +100,13 @@ class Keeper:
                 found = {step: failures[step] for step in self._steady if step in failures}
                 full_at = short.kept.full_at if short else self.at
                 empty = KeptWork(replace(mark, highest=None), full_at, self._signature, self._names, {}, {})
-                keeping.keep(empty, found, self.marking.future, self._parent)
+                keeping.keep(
+                    empty,
+                    found,
+                    {step: records[step] for step in found if step in records},
+                    self.marking.future,
+                    self._parent,
+                )
         return disagreeing
 
     @cached_property
@@ -126,22 +150,18 @@ class Keeper:
         assert written
         # Where too many rows are left unjudged for their addresses to be kept, they are counted afresh.
         counts = [count_unjudged(step) for step in steps if name_of(step.unjudged_sql) not in kept.rows]
-        most = most_suspects(kept.mark.row_count)
-        census = take_census(self._table, self.extent, written, most, list(dict.fromkeys(counts)), self.snapshot)
+        census = take_census(self._table, self.extent, kept, written, list(dict.fromkeys(counts)), self.snapshot)
         if census is None:
             return {}
-        suspects = union(census.recent.addressing, [census.recent.addresses, *kept.rows.values()])
-        short = ShortScan(kept, census, written, slices_of(suspects), self._store, self._key, self._parent)
+        short = ShortScan(kept, census, self._store, self._key, self._parent)
+        counted, self._short = short.count(steps, self.snapshot), short
         if name_of(self.marking.future) in kept.rows:
             marks = (state.mark for state in self.history.states.values())
             self._mark = next((mark for mark in marks if mark.mark_id == kept.mark.mark_id), None)
-        takes_mark = self._mark and self.history.is_stored and not self._is_due
-        extras = Extras(self.marking.extras.aggregates) if takes_mark else None
-        counted = short.count(steps, extras, self.snapshot)
-        if extras and self._mark:
-            has_lost_rows = census.rows - census.recent.count < kept.mark.row_count
-            self.marking.extend(self._mark, extras, has_lost_rows=has_lost_rows)
-        self._short = short
+        if self._mark and self.history.is_stored and (beyond := self.slices_beyond(self._mark)):
+            extras = Extras(self.marking.extras.aggregates)
+            sweep([Probe(steps[0])], beyond, self.snapshot, extras=extras)
+            self.marking.extend(self._mark, extras, has_lost_rows=census.has_lost_rows)
         return counted
 
     def _parent(self, table: Table, reader: Snapshot) -> Parent | None:

@@ -14,10 +14,10 @@ HASH_BYTES = 4
 MOST_FILTER_BITS = 25
 
 
-def entries_sql(step: Step, addressing: Addressing, hash_key: int, among: str) -> str:
-    """An aggregate of a hash and an address for each key of the rows that meet a condition."""
+def entries_sql(step: Step, addressing: Addressing, hash_key: int) -> str:
+    """An aggregate of a hash and an address for each key that the rule judges."""
     short_hash = f"(hashint8extended({hash_of(step.row_check.shown)}, {hash_key}) >> 32)::int"
-    return packed(f"int4send({short_hash}) || {addressing.sql}", f"{among} AND {step.judged_sql}")
+    return packed(f"int4send({short_hash}) || {addressing.sql}", step.judged_sql)
 
 
 def sharing_a_hash(recent: bytes, stored: Iterable[bytes], addressing: Addressing) -> bytes:

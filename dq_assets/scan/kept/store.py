@@ -48,6 +48,7 @@ class KeptWork:
     keys: Mapping[str, KeyFiles]
     rows: Mapping[str, bytes] = field(default_factory=dict)
     """The addresses of all the rows that met a condition."""
+    hashes: Mapping[str, bytes] = field(default_factory=dict)
 
 
 def name_of(condition: str) -> str:
@@ -68,8 +69,9 @@ class Store:
     def read(self) -> KeptWork | None:
         try:
             with ZipFile(self._folder / WORK) as file:
-                rows = {name: file.read(name) for name in file.namelist() if name != ABOUT}
-                return replace(_codec().validate_json(file.read(ABOUT)), rows=rows)
+                work = _codec().validate_json(file.read(ABOUT))
+                rows, hashes = ({name: file.read(name) for name in names} for names in (work.rows, work.hashes))
+                return replace(work, rows=rows, hashes=hashes)
         except DAMAGED:
             return None
 
@@ -94,9 +96,10 @@ class Store:
     def write(self, work: KeptWork) -> None:
         path = self._new_file()
         with ZipFile(path, "w") as file:
-            file.writestr(ABOUT, _codec().dump_json(replace(work, rows={})))
-            for name, addresses in work.rows.items():
-                file.writestr(name, addresses)
+            names = replace(work, rows=dict.fromkeys(work.rows, b""), hashes=dict.fromkeys(work.hashes, b""))
+            file.writestr(ABOUT, _codec().dump_json(names))
+            for name, data in {**work.rows, **work.hashes}.items():
+                file.writestr(name, data)
         path.replace(self._folder / WORK)
         in_use = {WORK, *(name for files in work.keys.values() for name in files.names)}
         for path in self._folder.iterdir():

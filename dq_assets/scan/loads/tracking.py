@@ -1,9 +1,10 @@
 """Fetches what a table's failing rows hash to, and follows each of its row rules from its last check."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 from more_itertools import chunked
@@ -61,8 +62,7 @@ class Tracked:
         if wanted.all():
             return every
         if isinstance(every, RowsAt):
-            addresses = np.frombuffer(every.addresses, f"V{every.addressing.size}")
-            return RowsAt(every.addressing, addresses[wanted].tobytes())
+            return _only(every, wanted)
         assert isinstance(every, RowsWhere)
         listed = (
             f"{id_sql(self.step, self.hash_key)} = ANY ({number_array(np.unique(self.found['id'][wanted]).tolist())})"
@@ -70,13 +70,25 @@ class Tracked:
         return replace(every, condition=f"{every.condition} AND {listed}", count=int(wanted.sum()))
 
 
+def _only(rows: RowsAt, wanted: Mask) -> RowsAt:
+    return RowsAt(rows.addressing, np.frombuffer(rows.addresses, f"V{rows.addressing.size}")[wanted].tobytes())
+
+
+class Shortcuts(Protocol):
+    """What a short scan knows of the rows that have not changed since a mark. None where it knows nothing."""
+
+    def slices_beyond(self, mark: Mark) -> Sequence[Slice] | None: ...
+
+    def recall(self, step: Step, rows: RowsAt, mark: Mark) -> tuple[Records, Mask] | None: ...
+
+
 @dataclass(frozen=True)
 class Tracking:
     history: TableHistory
     marking: Marking
     mark: Mark
-    slices_beyond: Callable[[Mark], Sequence[Slice]]
-    """Gives slices that hold all the rows beyond a mark."""
+    slices: Sequence[Slice]
+    shortcuts: Shortcuts | None
     snapshot: Snapshot
 
     def track(self, failures: Mapping[Step, Failures], names_in_sheet: set[str]) -> dict[Step, Tracked]:
@@ -95,11 +107,12 @@ class Tracking:
         sizes: dict[Step, LoadSizes] = {}
         for mark, steps in by_mark.items():
             conditions = (self.marking.written_since(mark), self.marking.above(mark)) if mark else (None, None)
-            found |= self._fetch({step: failures[step].rows for step in steps}, conditions)
+            found |= self._records({step: failures[step].rows for step in steps}, mark, conditions)
             if mark:
+                slices = (self.shortcuts and self.shortcuts.slices_beyond(mark)) or self.slices
                 sizes |= dict.fromkeys(
                     steps,
-                    measure_load(steps, mark, conditions, self.mark.row_count, self.slices_beyond(mark), self.snapshot),
+                    measure_load(steps, mark, conditions, self.mark.row_count, slices, self.snapshot),
                 )
         tracked: dict[Step, Tracked] = {}
         for name, steps in sharing.items():
@@ -132,6 +145,24 @@ class Tracking:
     def _key(self) -> int:
         assert self.history.hash_key is not None
         return self.history.hash_key
+
+    def _records(
+        self, rows: Mapping[Step, RowSet], mark: Mark | None, conditions: tuple[str | None, str | None]
+    ) -> dict[Step, Records]:
+        unknown, recalled = dict(rows), {}
+        for step, own in rows.items():
+            if (
+                mark
+                and self.shortcuts
+                and isinstance(own, RowsAt)
+                and (known := self.shortcuts.recall(step, own, mark))
+            ):
+                recalled[step], unknown[step] = known, _only(own, ~known[1])
+        found = self._fetch(unknown, conditions)
+        for step, (records, is_known) in recalled.items():
+            records[~is_known] = found.get(step, np.empty(0, FOUND))
+            found[step] = records
+        return found
 
     def _fetch(self, rows: Mapping[Step, RowSet], conditions: tuple[str | None, str | None]) -> dict[Step, Records]:
         """Rows with addresses are read where they lie. Rules on a view share one pass, unless they join."""
