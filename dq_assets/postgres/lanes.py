@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import psycopg
 
+from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.connection import Connection
 from dq_assets.postgres.helpers import Helper, Jobs, Task, start_thread
 from dq_assets.postgres.session import Session
@@ -27,10 +28,10 @@ class Lane(Session):
 
     reads_small_tables = True
 
-    def __init__(self, lender: Session, connection: Connection) -> None:
+    def __init__(self, lender: Session, catalog: Catalog, connection: Connection) -> None:
         self.settings, self.connection, self.lock_watcher = lender.settings, connection, lender.lock_watcher
         self.can_check_client = lender.can_check_client
-        self.catalog = lender.catalog.through(self.query)
+        self.catalog = catalog.through(self.query)
 
     def start_over(self) -> None:
         raise Postponed
@@ -48,7 +49,8 @@ def side_by_side(session: Session, jobs: Mapping[str, Callable[[Session], T]]) -
             done[name] = jobs[name](lane)
 
     queue, has_answered = Jobs([partial(run, name) for name in jobs]), threading.Event()
-    first = Lane(session, session.connection)
+    catalog = session.catalog
+    first = Lane(session, catalog, session.connection)
 
     def assist(connection: Connection) -> None:
         with suppress(psycopg.Error):
@@ -56,7 +58,7 @@ def side_by_side(session: Session, jobs: Mapping[str, Callable[[Session], T]]) -
             connection.execute("SELECT")
             has_answered.set()
             if not reservation.ended.is_set():
-                queue.work(Lane(session, connection), lambda: not connection.closed)
+                queue.work(Lane(session, catalog, connection), lambda: not connection.closed)
 
     def give_up_unless_answered() -> None:
         """Between two snapshots, the watcher can take the only place that a pool has."""

@@ -44,6 +44,14 @@ def test_check_imports_neither_dagster_nor_the_ledger(world):
     assert not any(f" {name}\n" in done.stderr for name in ("dagster", "sqlalchemy", "pandas"))
 
 
+def test_check_imports_nothing_that_only_writing_the_ledger_needs(world):
+    world.run()
+    done = subprocess.run([sys.executable, "-X", "importtime", DQ, "check"], capture_output=True, text=True)
+    imported = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
+    assert "sqlalchemy" in imported
+    assert not imported & {"alembic", "dagster", "filelock", "pandas", "sqlalchemy.dialects.postgresql"}
+
+
 @pytest.mark.parametrize(
     ("arguments", "variables", "words"),
     [

@@ -129,6 +129,14 @@ def test_a_partial_scan_says_so_and_is_judged_on_all_tables(world, daemon):
     assert failed_checks(daemon.run(check_request(UNPREFIXED, Trigger(), world.timer.now(), ["t"]))) == []
 
 
+def test_a_large_sheet_lists_fewer_of_its_passing_rules_and_still_those_that_fail(world, daemon, monkeypatch):
+    monkeypatch.setattr("dq_assets.defs.watched.MOST_PASSES_SHOWN", 1)
+    world.db.write_rules(rule("t", "a", "null"), rule("t", "id", "null"), rule("t", "b", "null"))
+    world.nulls(b=5)
+    shown = metadata(daemon.run(), "watched/t")
+    assert (shown["rules_passing"], cells(shown["rules"], "status")) == (2, ["fail", "pass"])
+
+
 def test_each_watched_table_is_declared_with_lineage_and_its_results_as_a_check(world, daemon):
     world.db.fill("int", [1], table='"odd name.1"')
     world.db.write_rules(rule("t", "a", "null"), rule("t", "b", "null"), rule('"odd name.1"', "v", "null"))
