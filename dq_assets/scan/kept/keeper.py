@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from importlib.metadata import version
 
 import psycopg
 
@@ -31,6 +30,8 @@ from dq_assets.scan.row_sets import RowsAt
 from dq_assets.scan.sweep import Counts, Extras, Probe, count_unjudged, sweep
 from dq_assets.settings import Settings
 
+# Raise it when the files or the hashes of keys change, so that older work is not read.
+FORMAT = 1
 FULL_SCAN_EVERY = timedelta(days=7)
 # An import's check runs only some of a table's rules. For this long it leaves the work of all of them in place.
 FULLER_WORK_STANDS = timedelta(days=2)
@@ -52,7 +53,7 @@ class Keeper:
     def __post_init__(self) -> None:
         assert self.history.hash_key is not None
         self._key, self._table = self.history.hash_key, self.plan.scope.table
-        self._salt = f"{self._key} {self.marking.database} {version('dq-assets')}"
+        self._salt = f"{self._key} {self.marking.database} {FORMAT}"
         self._store = Store(
             self.settings.home / "kept", [self.marking.database, self._table.sql], self.settings.max_kept_mb * 10**6
         )
