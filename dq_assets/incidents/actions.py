@@ -45,8 +45,7 @@ class Person:
         if incident.status is State.RESOLVED:
             return Update(incident)
         update = lifecycle.resolved(incident, self.at, Resolution.BY_PERSON, self.name, self.note)
-        only_loads = incident.issue.bad_load and (incident.issue.is_held_only or incident.backlog)
-        return replace(update, decision=Decision.ACCEPT_LOADS) if only_loads else update
+        return replace(update, decision=Decision.ACCEPT_LOADS) if _only_loads_hold(incident) else update
 
     def accept(self, incident: Incident) -> Update:
         """The rows that failed at the last recorded check are known, and will stay."""
@@ -83,8 +82,12 @@ class Person:
         if incident.status is State.ACKNOWLEDGED:
             return self._did(Change.REACTIVATED, replace(incident, status=State.OPEN, claim=None))
         change = Change.REOPENED if incident.status is State.RESOLVED else Change.REACTIVATED
-        update = self._did(change, replace(lifecycle.activated(incident, self.at), backlog=None))
-        return replace(update, decision=Decision.TAKE_BACK) if incident.resolution is Resolution.ACCEPTED else update
+        accepted_loads = incident.resolution is Resolution.BY_PERSON and _only_loads_hold(incident)
+        # Whoever reopens an incident whose load is mended means the older rows, so these are muted no longer.
+        backlog = incident.backlog if accepted_loads or (incident.mute and not incident.clean_since) else None
+        update = self._did(change, replace(lifecycle.activated(incident, self.at), backlog=backlog))
+        takes_back = accepted_loads or incident.resolution is Resolution.ACCEPTED
+        return replace(update, decision=Decision.TAKE_BACK) if takes_back else update
 
     def add_note(self, incident: Incident) -> Update:
         return self._did(Change.NOTED, incident)
@@ -106,6 +109,10 @@ def in_turn(actions: Sequence[Action], incident: Incident) -> Update:
             step = action(update.incident)
             update = Update(step.incident, update.events + step.events, step.decision or update.decision)
     return update
+
+
+def _only_loads_hold(incident: Incident) -> bool:
+    return bool(incident.issue.bad_load and (incident.issue.is_held_only or incident.backlog))
 
 
 def _refuse_resolved(incident: Incident) -> None:

@@ -182,7 +182,7 @@ def _reopen(incident: Incident, issue: Issue, at: datetime) -> Update:
 
 
 def _persist(incident: Incident, issue: Issue, at: datetime) -> Update:
-    if incident.backlog and not incident.mute and not end_of_mute(incident.backlog, issue, at):
+    if incident.backlog and not end_of_mute(incident.backlog, issue, at):
         return _without_issue(
             incident, Outcome.PASSED, at, "The bad load is mended. The older failing rows stay muted."
         )
@@ -241,7 +241,10 @@ def _without_issue(incident: Incident, outcome: Outcome, at: datetime, backlog_n
     actor = clean.claim.actor if clean.claim else SYSTEM
     if outcome is Outcome.VOID:
         return resolved(clean, at, Resolution.RETIRED, actor, "Its rule was edited.")
-    return resolved(clean, at, Resolution.FIXED, actor, backlog_note or "The check passes.")
+    note = backlog_note or "The check passes."
+    if incident.issue.is_limited:
+        note += " Only the latest rows were read, because of its row_limit, so older ones may still fail."
+    return resolved(clean, at, Resolution.FIXED, actor, note)
 
 
 def _wait(incident: Incident, at: datetime, *, is_news: bool) -> Update:

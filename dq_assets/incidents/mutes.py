@@ -5,6 +5,9 @@ from datetime import datetime
 from dq_assets.incidents.incident import Mute
 from dq_assets.model import Issue
 
+# Steady dirt that lies at the edge of a severity drifts across it. So many points are a sixth more failing rows.
+DRIFT_POINTS = 2
+
 
 def doubled(count: int, issue: Issue) -> bool:
     return count > 0 and issue.affected_row_count >= 2 * count
@@ -28,7 +31,8 @@ def has_another_group(before: Issue, now: Issue) -> bool:
 
 def has_new_bad_load(mute: Mute, issue: Issue) -> bool:
     """Whether a bad load of Moderate or worse has come since the mute began, and is not mended."""
-    return issue.serious_load_at is not None and issue.serious_load_at > mute.issue_at_start.detected_at
+    covered, latest = mute.issue_at_start.serious_load_at, issue.serious_load_at
+    return latest is not None and (covered is None or latest > covered)
 
 
 def end_of_mute(mute: Mute, issue: Issue, at: datetime) -> str | None:
@@ -38,9 +42,11 @@ def end_of_mute(mute: Mute, issue: Issue, at: datetime) -> str | None:
         return "The mute ran out."
     if has_new_bad_load(mute, issue):
         return "The mute ended because of a bad load."
-    if issue.severity.rank > accepted.severity.rank:
+    is_about_rows = issue.failing_rows_sql and issue.checked_row_count and accepted.checked_row_count
+    only_drifted = is_about_rows and 0 < issue.severity_score - accepted.severity_score < DRIFT_POINTS
+    if issue.severity.rank > accepted.severity.rank and not only_drifted:
         return "The mute ended because the severity rose."
-    if issue.failing_rows_sql and issue.checked_row_count and accepted.checked_row_count:
+    if is_about_rows:
         if _odds_doubled(accepted, issue):
             return "The mute ended because the share of failing rows grew."
     elif doubled(accepted.affected_row_count, issue):

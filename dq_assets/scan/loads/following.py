@@ -4,15 +4,27 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 
 from dq_assets.model import Basis, Decision, Import, Load, LoadState, Mark, Tolerance
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import Column, Kind
-from dq_assets.scan.loads.judging import MOST_IMPORTS, Judge
-from dq_assets.scan.loads.records import ACCEPTED, KNOWN, NEW, REMEMBERED, Labels, Mask, Records, match, remembered
+from dq_assets.scan.loads.judging import MOST_IMPORTS, POOL_FOR, Judge
+from dq_assets.scan.loads.records import (
+    ACCEPTED,
+    KNOWN,
+    LAST_ACCEPTED,
+    NEW,
+    REMEMBERED,
+    Labels,
+    Mask,
+    Records,
+    is_accepted,
+    match,
+    remembered,
+)
 from dq_assets.scan.loads.sizes import LoadSizes
 from dq_assets.scan.plan import Step
 
@@ -49,15 +61,22 @@ class Followed:
 
 def follow(check: Check, before: LoadState | None, sizes: LoadSizes | None, *, is_edited: bool) -> Followed:
     """Without `sizes`, no row fails or the rule is new or edited."""
-    ids = tuple(column.name for column in check.step.scope.id_columns)
+    ids, now = tuple(column.name for column in check.step.scope.id_columns), check.mark.at
     state = before or LoadState(check.step.key.fingerprint, check.mark, ids, 0, 0)
     old, loads = _after_decision(state)
     labels = _match(check, state, old, sizes, ids, is_edited)
-    judge = Judge(check.tolerances, int((labels != ACCEPTED).sum()))
-    kept = judge.still_kept(loads, _counts(labels), check.mark.at)
+    accepted = is_accepted(labels)
+    judge = Judge(check.tolerances, int((~accepted).sum()))
+    # An accepted load is put aside, and holds nothing unless its incident is reopened.
+    accepted_loads = _counts(LAST_ACCEPTED - old["label"])
+    aside = [replace(load, is_bad=False) for load in loads if load.number in accepted_loads]
+    loads = [_not_after(now, load) for load in loads if load.number not in accepted_loads]
+    kept = judge.still_kept(loads, _counts(labels), now)
     has_mended = sum(load.is_bad for load in kept) < sum(load.is_bad for load in loads) and not is_edited
+    usual = int((~is_accepted(old["label"])).sum()) / max(state.checked_row_count, 1)
     latest, populations, number = None, {}, state.load_count
-    for load, rows, population in _new_loads(check, state, labels, sizes, judge) if before and not is_edited else ():
+    arrived = _new_loads(check, state, usual, labels, sizes, judge) if before and not is_edited else ()
+    for load, rows, population in arrived:
         number += 1
         load = replace(load, number=number)
         labels[rows], latest = number, latest or load
@@ -66,8 +85,8 @@ def follow(check: Check, before: LoadState | None, sizes: LoadSizes | None, *, i
             labels[labels == earlier] = later
         if number not in renumbered.values():
             populations[number] = population
-    labels[(labels != ACCEPTED) & ~np.isin(labels, [load.number for load in kept])] = KNOWN
-    mended_at = [*state.mended_at, *[check.mark.at] * has_mended]
+    labels[~accepted & ~np.isin(labels, [load.number for load in kept])] = KNOWN
+    mended_at = [*state.mended_at, *[now] * has_mended]
     after = replace(
         state,
         mark=check.mark,
@@ -75,25 +94,39 @@ def follow(check: Check, before: LoadState | None, sizes: LoadSizes | None, *, i
         usual_share=judge.table_affected / check.checked,
         checked_row_count=check.checked,
         records=remembered(check.found, labels),
-        loads=tuple(kept),
+        loads=(*aside, *kept),
         load_count=number,
-        mended_at=tuple(at for at in mended_at if check.mark.at - at < MENDED_REMEMBERED_FOR)[-MOST_MENDED:],
+        mended_at=tuple(at for at in mended_at if timedelta() <= now - at < MENDED_REMEMBERED_FOR)[-MOST_MENDED:],
         decision=None,
     )
+    labels[accepted] = ACCEPTED
     return Followed(after, labels, judge, latest, populations)
 
 
 def _after_decision(state: LoadState) -> tuple[Records, list[Load]]:
+    """The last check's rows and loads, with what a person has said of them since."""
     old = np.frombuffer(state.records, REMEMBERED).copy()
     labels, loads = old["label"], list(state.loads)
-    if state.decision is Decision.ACCEPT:
-        labels[:], loads = ACCEPTED, []
-    elif state.decision is Decision.ACCEPT_LOADS:
-        labels[np.isin(labels, [load.number for load in loads if load.is_bad])] = ACCEPTED
-        loads = [load for load in loads if not load.is_bad]
-    elif state.decision is Decision.TAKE_BACK:
-        labels[labels == ACCEPTED] = KNOWN
+    last_accepted = labels <= LAST_ACCEPTED
+    if state.decision is Decision.TAKE_BACK:
+        labels[last_accepted] = LAST_ACCEPTED - labels[last_accepted]
+        back = _counts(labels[last_accepted])
+        return old, [replace(load, is_bad=True) if load.number in back else load for load in loads]
+    if state.decision:
+        in_bad_load = np.isin(labels, [load.number for load in loads if load.is_bad])
+        chosen = labels >= KNOWN if state.decision is Decision.ACCEPT else in_bad_load
+        if chosen.any():
+            labels[last_accepted] = ACCEPTED
+            labels[chosen] = LAST_ACCEPTED - np.where(in_bad_load, labels, KNOWN)[chosen]
     return old, loads
+
+
+def _not_after(now: datetime, load: Load) -> Load:
+    """A load that a wrong clock dated in the future would outrank every later one."""
+    if load.until <= now:
+        return load
+    at = min(load.since, now - POOL_FOR)
+    return replace(load, since=at, until=at)
 
 
 def _match(
@@ -115,15 +148,15 @@ def _match(
 
 
 def _new_loads(
-    check: Check, state: LoadState, labels: Labels, sizes: LoadSizes | None, judge: Judge
+    check: Check, state: LoadState, usual: float, labels: Labels, sizes: LoadSizes | None, judge: Judge
 ) -> Iterator[tuple[Load, Mask, str]]:
     """Each load since the last check, with its newly failing rows and the condition for all its rows."""
     is_new = labels == NEW
-    usual = _usual_share(state)
+    since = min(state.mark.at, check.mark.at)
 
     def load_of(basis: Basis, rows: Mask, checked: int, population: str) -> tuple[Load, Mask, str]:
         is_old = basis is Basis.OLD_ROWS
-        load = Load(0, state.mark.at, check.mark.at, basis, checked, int(rows.sum()), 0 if is_old else usual)
+        load = Load(0, since, check.mark.at, basis, checked, int(rows.sum()), 0 if is_old else usual)
         carried = judge.table_affected - load.affected_row_count if basis is Basis.TABLE else 0
         return (
             judge.rated(replace(load, imports=check.imports[-MOST_IMPORTS:], carried_row_count=carried)),
@@ -161,18 +194,6 @@ def _new_loads(
             yield each
     if is_outside.any():
         yield load_of(Basis.OLD_ROWS, is_outside, check.checked, "true")
-
-
-def _usual_share(state: LoadState) -> float:
-    """The table's share at the last check, less what has been accepted since."""
-    if state.decision is Decision.ACCEPT:
-        return 0
-    held = (
-        sum(load.affected_row_count for load in state.loads if load.is_bad)
-        if state.decision is Decision.ACCEPT_LOADS
-        else 0
-    )
-    return max(state.usual_share - held / max(state.checked_row_count, 1), 0)
 
 
 def _is_diluted(new_rows: Load, written: Load) -> bool:

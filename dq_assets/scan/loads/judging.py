@@ -45,9 +45,8 @@ class Judge:
             if load.carried_row_count
             else load.share
         )
-        return bool(exceeds and load.affected_row_count) and share * (1 - load.usual_share) > 2 * load.usual_share * (
-            1 - share
-        )
+        has_twice_the_odds = share * (1 - load.usual_share) > 2 * load.usual_share * (1 - share)
+        return exceeds and load.affected_row_count > 0 and has_twice_the_odds
 
     def still_kept(self, loads: Sequence[Load], failing: Mapping[int, int], at: datetime) -> list[Load]:
         """The earlier loads that are still bad on their rows that still fail, and the small ones of the last day."""
@@ -61,22 +60,7 @@ class Judge:
     def add(self, loads: Sequence[Load], new: Load) -> tuple[list[Load], dict[int, int]]:
         """The loads to keep once a new one has come, and the number that the rows of each merged load take."""
         pool = [load for load in loads if _is_pooled(load, new.until)]
-        best, merged = new, list[Load]()
-        if (
-            new.affected_row_count
-            and _is_pooled(new, new.until)
-            and (not new.is_bad or new.checked_row_count < TINY_ROWS)
-        ):
-            # Hours of good loads before them must not hide the latest bad ones, so every run up to now is tried.
-            together = new
-            for count, load in enumerate(reversed(pool), start=1):
-                together = _merge(load, together)
-                if (
-                    load.affected_row_count
-                    and (rated := self.rated(together)).is_bad
-                    and (not best.is_bad or rated.share > best.share)
-                ):
-                    best, merged = rated, pool[-count:]
+        best, merged = self._worst_run(pool, new)
         kept, renumbered = [load for load in loads if load not in merged], {load.number: best.number for load in merged}
         if best.is_bad or (_is_pooled(best, best.until) and any(load.affected_row_count for load in (*pool, best))):
             kept.append(best)
@@ -89,6 +73,23 @@ class Judge:
                 kept.remove(first)
                 renumbered[first.number] = second.number
         return kept, renumbered
+
+    def _worst_run(self, pool: Sequence[Load], new: Load) -> tuple[Load, Sequence[Load]]:
+        """The new load, joined with the small ones before it if that makes a worse one, and those that it joined.
+
+        Hours of good loads must not hide the latest bad ones, so every run of loads up to now is tried.
+        """
+        best, merged = new, pool[:0]
+        is_sure = new.is_bad and new.checked_row_count >= TINY_ROWS
+        if is_sure or not new.affected_row_count or not _is_pooled(new, new.until):
+            return best, merged
+        together, worst = new, new.share if new.is_bad else 0
+        for count, load in enumerate(reversed(pool), start=1):
+            # A good load must not join a bad one, which would then be diluted and told again.
+            together, worst = _merge(load, together), max(worst, load.share if load.is_bad else 0)
+            if load.affected_row_count and (rated := self.rated(together)).is_bad and rated.share > worst:
+                best, merged, worst = rated, pool[-count:], rated.share
+        return best, merged
 
 
 def _is_pooled(load: Load, at: datetime) -> bool:

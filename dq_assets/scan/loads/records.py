@@ -11,12 +11,18 @@ from dq_assets.scan.plan import Step
 FOUND = np.dtype([("id", ">i8"), ("values", ">i8"), ("is_written", "?"), ("is_above", "?")])
 """A failing row as PostgreSQL sends it."""
 REMEMBERED = np.dtype([("id", "<i8"), ("values", "<i8"), ("label", "<i4")])
-"""A failing row as the ledger keeps it. Its label is the number of its load, or one of these three."""
+"""A failing row as the ledger keeps it. Its label is the number of its load, or one of those below."""
 NEW, ACCEPTED, KNOWN = -2, -1, 0
+LAST_ACCEPTED = -3
+"""A row of the latest acceptance has this less its former label, so that reopening can give that label back."""
 
 Records = NDArray[np.void]
 Labels = NDArray[np.int32]
 Mask = NDArray[np.bool_]
+
+
+def is_accepted(labels: Labels) -> Mask:
+    return (labels == ACCEPTED) | (labels <= LAST_ACCEPTED)
 
 
 def id_sql(step: Step, key: int) -> str:
@@ -65,11 +71,20 @@ def match(
     order = np.lexsort((found["is_written"], found["is_above"]))
     old, rows = old[np.argsort(old["label"], kind="stable")], found[order]
     labels, is_left = carry_labels(identity(old), old["label"], identity(rows))
-    is_open = (labels == NEW) & ~surely_new[order]
     ids_are_new = may_have_new_ids and 2 * (~is_left).sum() < min(len(old), (~surely_new).sum())
+    left, may_be_old = old[is_left], ~surely_new[order]
+
+    def pair_by(part: str, left: Records) -> Records:
+        """Labels rows that have no partner yet, and returns the old rows that still have none."""
+        is_open = (labels == NEW) & may_be_old
+        labels[is_open], is_left = carry_labels(left[part], left["label"], rows[part][is_open].astype(np.int64))
+        return left[is_left]
+
     if ids_are_new or not has_ids:
-        left = old[is_left]
-        labels[is_open], _ = carry_labels(left["values"], left["label"], rows["values"][is_open].astype(np.int64))
+        left = pair_by("values", left)
+    if has_ids:
+        # A row that fails with another value is not mended, and no news. Only its acceptance ends.
+        pair_by("id", left[~is_accepted(left["label"])])
     in_order = np.empty_like(labels)
     in_order[order] = labels
     return in_order
