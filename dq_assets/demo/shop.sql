@@ -7,6 +7,7 @@ CREATE TABLE orders (
     order_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     customer_id int,
     product_id int,
+    channel text,
     status text,
     quantity int,
     amount numeric(10, 2),
@@ -17,6 +18,11 @@ CREATE TABLE stock_levels (product_id int PRIMARY KEY, on_hand int, counted_at t
 CREATE TABLE ad_spend (day date, channel text, cost numeric(8, 2), PRIMARY KEY (day, channel));
 CREATE TABLE sales_report (month date PRIMARY KEY, units bigint);
 CREATE TABLE import_log (id serial PRIMARY KEY, source_table text, row_count int, "timestamp" timestamptz DEFAULT now());
+
+-- A number below `size` that is the same on every run. Columns drawn under different names have nothing in common,
+-- so the only causes to be found are the ones that were planted.
+CREATE FUNCTION draw(name text, n bigint, size int) RETURNS int LANGUAGE sql IMMUTABLE
+    RETURN abs(hashtext(name || n) % size);
 
 INSERT INTO products
 SELECT i, CASE WHEN i IN (57, 133) THEN 'sku ' || i ELSE 'SKU-' || lpad(i::text, 5, '0') END,
@@ -30,9 +36,10 @@ SELECT i, CASE WHEN i % 700 = 0 THEN '.' ELSE given || ' ' || family END,
        CASE WHEN i % 173 = 0 THEN lower(given || '.' || family) || '(at)example.com'
             WHEN i % 400 = 0 THEN 'noreply@example.com'
             ELSE lower(given || '.' || family) || i || '@example.com' END,
-       CASE WHEN i % 9 = 0 THEN 'n/a' WHEN i % 31 = 0 THEN '' ELSE '+1 202 555 01' || lpad((i % 100)::text, 2, '0') END,
+       CASE WHEN draw('no phone', i, 9) = 0 THEN 'n/a' WHEN i % 31 = 0 THEN ''
+            ELSE '+1 202 555 01' || lpad(draw('phone', i, 100)::text, 2, '0') END,
        (ARRAY['US', 'DE', 'FR', 'GB', 'JP'])[1 + i % 5],
-       CASE WHEN i % 450 = 0 THEN DATE '1900-01-01' ELSE DATE '1955-01-01' + i * 7919 % 17000 END,
+       CASE WHEN i % 449 = 0 THEN DATE '1900-01-01' ELSE DATE '1955-01-01' + i * 7919 % 17000 END,
        CASE WHEN i % 250 = 1 THEN 'USD' ELSE (ARRAY['USD', 'EUR', 'EUR', 'GBP', 'JPY'])[1 + i % 5] END,
        CASE WHEN i % 1400 = 0 THEN 'Paid by phone, card 4111 1111 1111 1111' WHEN i % 20 = 0 THEN 'Leave at the door' END
 FROM generate_series(1, 3000) AS i,
@@ -44,15 +51,16 @@ INSERT INTO stock_levels SELECT product_id, product_id * 13 % 90 FROM products W
 
 -- Adds the orders placed since the latest one, with fewer at weekends.
 CREATE PROCEDURE take_orders(until timestamptz) LANGUAGE sql AS $$
-    INSERT INTO orders (customer_id, product_id, status, quantity, amount, ordered_at, shipped_at)
-    SELECT 1 + n * 7919 % 3000, product_id, (ARRAY['paid', 'shipped', 'delivered'])[1 + n % 3],
-           1 + n % 4, (1 + n % 4) * price, at, CASE WHEN n % 3 > 0 THEN at + interval '20 minutes' END
+    INSERT INTO orders (customer_id, product_id, channel, status, quantity, amount, ordered_at, shipped_at)
+    SELECT 1 + draw('customer', n, 3000), product_id, (ARRAY['web', 'app', 'store', 'marketplace'])[1 + draw('channel', n, 4)],
+           (ARRAY['paid', 'shipped', 'delivered'])[1 + n % 3], 1 + n % 4, (1 + n % 4) * price, at,
+           CASE WHEN n % 3 > 0 THEN at + interval '20 minutes' END
     FROM generate_series(
              (SELECT coalesce(max(ordered_at), date_trunc('day', until) - interval '70 days') FROM orders)
                  + interval '5 minutes',
              until, interval '5 minutes') AS at,
          LATERAL (SELECT extract(epoch FROM at)::bigint / 300 AS n) AS slot
-    JOIN products ON product_id = 1 + n * 613 % 200
+    JOIN products ON product_id = 1 + draw('product', n, 200)
     WHERE extract(isodow FROM at) < 6 OR n % 4 > 0
     ORDER BY at
 $$;

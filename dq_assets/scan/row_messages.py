@@ -31,11 +31,14 @@ def load_sentences(
     else:
         which = "older row" if load.basis is Basis.OLD_ROWS else "more row"
         lead = f"{count_of(failing, which)} began to break the rule {since}"
-    sentences = [
-        f"{lead}: {description}.",
-        f"In the whole table it is {affected:,} of {count_of(checked, 'row')} ({percent(affected, checked)}).",
-    ]
-    if others := [each for each in held if each is not load]:
+    sentences = [f"{lead}: {description}."]
+    # One check can find two loads, as when a deleted parent orphans both new rows and old ones.
+    if beside := sum(each.affected_row_count for each in held if each is not load and each.until == load.until):
+        sentences.append(f"{count_of(beside, 'other row')} began to break it in the same time.")
+    sentences.append(
+        f"In the whole table it is {affected:,} of {count_of(checked, 'row')} ({percent(affected, checked)})."
+    )
+    if others := [each for each in held if each.until != load.until]:
         rows = count_of(sum(each.affected_row_count for each in others), "row")
         sentences.append(f"Not mended yet: {count_of(len(others), 'other bad load')}, with {rows}.")
     return " ".join(sentences)

@@ -143,3 +143,15 @@ def test_a_load_found_on_a_clock_that_was_ahead_hides_no_later_one(shop):
     shop.load(bad=200)
     assert figures(shop.check()) == ("written", 200, 1000, True)
     assert shop.changes == ["opened", "bad_load"]
+
+
+def test_two_loads_of_one_check_are_told_as_one_piece_of_news(world):
+    shop = Shop(world)
+    shop.sql("CREATE TABLE partners AS SELECT DISTINCT partner AS name FROM orders")
+    world.db.write_rules(rule("orders", "partner", "referential", "partners.name"))
+    shop.check()
+    shop.sql("DELETE FROM partners WHERE name = 'p1'")
+    shop.load()
+    result = shop.check()
+    assert f"{result.affected_row_count - result.load.affected_row_count:,} other rows began" in result.message
+    assert "Not mended yet" not in result.message
