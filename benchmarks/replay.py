@@ -126,6 +126,10 @@ class Replay:
     jira: Jira
     tally: Counter[str] = field(default_factory=Counter)
     seconds: list[float] = field(default_factory=list)
+    _real: dict[date, dict[Rule, float]] = field(init=False)
+    """The share of each day's own rows that break each rule."""
+    _usual: dict[Rule, float] = field(init=False)
+    _usual_top: dict[Rule, float] = field(init=False)
 
     def run(self, chance: random.Random) -> None:
         rules = self.table.rules
@@ -194,7 +198,7 @@ class Replay:
                 self.tally["closed on mending" if to_close[rule] == number else "closed after 24 clean hours"] += 1
             elif is_clean and to_close[rule] == number:
                 return
-            elif held_by and self._real[held_by][rule] > self._usual[rule]:
+            elif held_by and odds(self._real[held_by][rule]) > 2 * odds(self._usual[rule]):
                 self._note("mended, but held by a real day", rule, held_by)
             else:
                 self._note("MENDED AND NOT CLOSED", rule, day, incident.issue.message if incident else "")
@@ -266,6 +270,10 @@ class Replay:
 
     def _news(self, rule: Rule) -> int:
         return sum(1 + len(each.comments) for each in self._tickets(rule))
+
+
+def odds(share: float) -> float:
+    return share / (1 - share)
 
 
 def fill(connection: psycopg.Connection[Any], table: Table, folder: Path, *, has_ids: bool) -> None:

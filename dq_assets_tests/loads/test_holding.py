@@ -155,3 +155,21 @@ def test_two_loads_of_one_check_are_told_as_one_piece_of_news(world):
     result = shop.check()
     assert f"{result.affected_row_count - result.load.affected_row_count:,} other rows began" in result.message
     assert "Not mended yet" not in result.message
+
+
+def test_a_rebuild_that_renumbers_only_the_later_rows_mends_nothing(shop):
+    shop.sql("INSERT INTO orders (email) SELECT CASE WHEN n % 3 > 0 THEN 'x' END FROM generate_series(1, 900) AS n")
+    assert figures(shop.check()) == ("written", 300, 900, True)
+    shop.sql("""CREATE TEMP TABLE old AS SELECT * FROM orders WHERE id <> 20001; TRUNCATE orders;
+                INSERT INTO orders SELECT row_number() OVER (ORDER BY id), partner, email FROM old""")
+    assert figures(shop.check()) == ("written", 300, 900, True)
+
+
+def test_a_reload_that_mends_a_load_lets_it_go_although_new_rows_fail_as_usual(shop):
+    shop.load(bad=300)
+    shop.check()
+    shop.mend()
+    shop.load(15_000)
+    shop.sql("UPDATE orders SET note = 'reloaded'")
+    assert figures(shop.check()) == ("column", 300, 15_000, False)
+    assert shop.incident.resolution == "fixed"

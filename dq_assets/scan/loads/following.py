@@ -144,6 +144,7 @@ def _match(
         may_have_new_ids=ids != state.id_columns or not (sizes and sizes.written),
         has_ids=bool(ids),
         surely_new=check.found["is_above"] & proves_new,
+        surely_old=~check.found["is_above"] & bool(sizes and sizes.above),
     )
 
 

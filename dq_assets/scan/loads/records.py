@@ -59,7 +59,14 @@ def carry_labels(old_keys: NDArray[np.int64], old_labels: Labels, new_keys: NDAr
 
 
 def match(
-    old: Records, found: Records, *, by_id_alone: bool, may_have_new_ids: bool, has_ids: bool, surely_new: Mask
+    old: Records,
+    found: Records,
+    *,
+    by_id_alone: bool,
+    may_have_new_ids: bool,
+    has_ids: bool,
+    surely_new: Mask,
+    surely_old: Mask,
 ) -> Labels:
     """The label that each failing row had at the last check, or NEW if it did not fail then."""
 
@@ -74,17 +81,20 @@ def match(
     ids_are_new = may_have_new_ids and 2 * (~is_left).sum() < min(len(old), (~surely_new).sum())
     left, may_be_old = old[is_left], ~surely_new[order]
 
-    def pair_by(part: str, left: Records) -> Records:
+    def pair_by(part: str, left: Records, among: Mask) -> Records:
         """Labels rows that have no partner yet, and returns the old rows that still have none."""
-        is_open = (labels == NEW) & may_be_old
+        is_open = (labels == NEW) & among
         labels[is_open], is_left = carry_labels(left[part], left["label"], rows[part][is_open].astype(np.int64))
         return left[is_left]
 
     if ids_are_new or not has_ids:
-        left = pair_by("values", left)
+        left = pair_by("values", left, may_be_old)
+    elif may_have_new_ids:
+        # A rebuild that numbers its rows may have shifted only some of the ids.
+        left = pair_by("values", left, surely_old[order])
     if has_ids:
         # A row that fails with another value is not mended, and no news. Only its acceptance ends.
-        pair_by("id", left[~is_accepted(left["label"])])
+        pair_by("id", left[~is_accepted(left["label"])], may_be_old)
     in_order = np.empty_like(labels)
     in_order[order] = labels
     return in_order
