@@ -16,6 +16,7 @@ from dq_assets.postgres.guard import FreeSql, guard_condition, guard_select
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.rules.calendars import Calendar
+from dq_assets.rules.loads import Loads
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Evidence:
     """For a check with a calendar, the days that any group has to judge. Groups that ask for these share one query."""
     group_count: int = 1
     """The more groups there are, the further one of them strays by chance alone."""
+    loads: Loads | None = None
 
 
 @dataclass(frozen=True)
@@ -154,10 +156,12 @@ class Target:
     table: Table
     catalog: Catalog
     clock: Clock
+    personal_columns: frozenset[Column] = frozenset()
     field_name: str = ""
     """In the catalog's spelling, once it is resolved."""
     other_tables: list[Table] = field(default_factory=list)
     """Everything that the rule reads, directly or through views and functions. It may include `table` itself."""
+    has_only_plain_sql: bool = True
     has_free_sql: bool = False
     has_subquery: bool = False
 
@@ -216,6 +220,7 @@ class Target:
         return tuple(f"{narrowed}SELECT * FROM {query.sql} AS dq_query" for query in queries)
 
     def _record(self, free: FreeSql) -> FreeSql:
+        self.has_only_plain_sql &= free.is_plain
         self.has_free_sql = True
         self.has_subquery |= not free.names.isdisjoint(("select", "table"))
         self.other_tables += free.tables
