@@ -27,6 +27,9 @@ def test_opens_persists_and_resolves_with_its_hours(either_ledger, world):
 
 
 def test_worse_means_above_the_highest_severity_or_double_the_count_reported(world):
+    # In a view with no id, no load can be told, so a few more failing rows are not news as a bad load.
+    world.db.sql("CREATE VIEW v AS SELECT a FROM t")
+    world.db.write_rules(rule("v", "a", "null"))
     worsened = []
     for count in (6, 11, 12, 2, 12, 23, 25):
         world.run(a=count)

@@ -22,7 +22,7 @@ Mask = NDArray[np.bool_]
 
 
 def is_accepted(labels: Labels) -> Mask:
-    return (labels == ACCEPTED) | (labels <= LAST_ACCEPTED)
+    return np.logical_or(labels == ACCEPTED, labels <= LAST_ACCEPTED)
 
 
 def id_sql(step: Step, key: int) -> str:
