@@ -22,7 +22,8 @@ Mask = NDArray[np.bool_]
 
 
 def is_accepted(labels: Labels) -> Mask:
-    return np.logical_or(labels == ACCEPTED, labels <= LAST_ACCEPTED)
+    accepted: Mask = (labels == ACCEPTED) | (labels <= LAST_ACCEPTED)
+    return accepted
 
 
 def id_sql(step: Step, key: int) -> str:
