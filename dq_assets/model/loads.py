@@ -88,7 +88,6 @@ class LoadState:
     fingerprint: str
     mark: Mark
     id_columns: tuple[str, ...]
-    usual_share: float
     checked_row_count: int
     records: bytes = field(default=b"", repr=False)
     """For each failing row, keyed hashes of its id and its values, and its load or that it is accepted."""

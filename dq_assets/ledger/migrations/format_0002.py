@@ -179,7 +179,6 @@ _table(
     "load_states",
     _key("name"),
     *(sa.Column(name, sa.Text, nullable=False, index=True) for name in ("source_table", "fingerprint", "mark_id")),
-    *_required(sa.Float, "usual_share"),
     *_required(sa.BigInteger, "checked_row_count", "load_count"),
     *_required(sa.JSON, "id_columns", "loads", "mended_at"),
     *_optional(sa.Text, "decision"),

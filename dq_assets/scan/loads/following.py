@@ -62,7 +62,7 @@ class Followed:
 def follow(check: Check, before: LoadState | None, sizes: LoadSizes | None, *, is_edited: bool) -> Followed:
     """Without `sizes`, no row fails or the rule is new or edited."""
     ids, now = tuple(column.name for column in check.step.scope.id_columns), check.mark.at
-    state = before or LoadState(check.step.key.fingerprint, check.mark, ids, 0, 0)
+    state = before or LoadState(check.step.key.fingerprint, check.mark, ids, 0)
     old, loads = _after_decision(state)
     labels = _match(check, state, old, sizes, ids, is_edited)
     accepted = is_accepted(labels)
@@ -91,7 +91,6 @@ def follow(check: Check, before: LoadState | None, sizes: LoadSizes | None, *, i
         state,
         mark=check.mark,
         id_columns=ids,
-        usual_share=judge.table_affected / check.checked,
         checked_row_count=check.checked,
         records=remembered(check.found, labels),
         loads=(*aside, *kept),
