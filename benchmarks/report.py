@@ -2,70 +2,101 @@
 
 from collections.abc import Sequence
 
+from benchmarks.results import Measure, Row
 from benchmarks.timing import Timing
-from benchmarks.workloads import WORKLOADS
 
-CHECK, RUN = "dq check", "dq run"
-NAMES = {"soda3": "Soda 3", "soda4": "Soda 4", "dbt": "dbt", "gx": "Great Expectations"}
-
-Results = dict[str, dict[str, list[Timing]]]
-"""By workload and tool, a timing for each round."""
-
-LEFT, UNIT, ROW = 200, 70, 30
+NAMES = {"soda4": "Soda 4", "soda3": "Soda 3", "dbt": "dbt", "gx": "GX"}
+UNITS = {Measure.SPEED: "×", Measure.FIRST_SCANS: " first scans", Measure.SECONDS: " s"}
+LEFT, LONGEST_BAR, RIGHT, ROW = 360, 400, 220, 30
 
 
 def middle(rounds: Sequence[Timing]) -> Timing:
     return sorted(rounds, key=lambda each: each.seconds)[len(rounds) // 2]
 
 
-def fastest_peer(tools: dict[str, list[Timing]]) -> float | None:
-    return min((middle(rounds).seconds for tool, rounds in tools.items() if tool in NAMES), default=None)
+def fastest_peer(row: Row) -> float | None:
+    return min((run.seconds for run in map(middle, row.peers.values()) if not run.was_stopped), default=None)
 
 
-def table(results: Results) -> str:
-    lines = [
-        "| Workload | Tool | Seconds | Range | Speed against the fastest peer | Own CPU s | Database CPU s "
-        "| Transferred MB | Peak MB | Load |",
-        "|---|---|" + "--:|" * 8,
-    ]
-    for name, tools in results.items():
-        best = fastest_peer(tools)
-        for tool, rounds in tools.items():
-            run, seconds = middle(rounds), [each.seconds for each in rounds]
-            cells: list[object] = [WORKLOADS[name].title, NAMES.get(tool, tool)]
-            if run.was_stopped:
-                cells += [f"over {run.seconds:.1f}", *[""] * 7]
-            else:
-                cells += [f"{run.seconds:.2f}", f"{min(seconds):.2f}–{max(seconds):.2f}"]
-                cells += [f"{best / run.seconds:.1f}×" if best else "", run.own_cpu_seconds, run.database_cpu_seconds]
-                cells += [run.transferred_mb, run.peak_mb, run.load]
-            lines.append(f"| {' | '.join(map(str, cells))} |")
-    return "\n".join(lines)
+def figure(row: Row) -> float | None:
+    """What the row's target is about. None for a speed when no peer ran."""
+    seconds = middle(row.ours).seconds
+    match row.measure:
+        case Measure.SPEED:
+            return best / seconds if (best := fastest_peer(row)) else None
+        case Measure.FIRST_SCANS:
+            return seconds / middle(row.first_scan).seconds
+        case Measure.SECONDS:
+            return seconds
 
 
-def chart(results: Results) -> str:
-    bars = [
-        (WORKLOADS[name], best, middle(tools[CHECK]).seconds)
-        for name, tools in results.items()
-        if (best := fastest_peer(tools))
-    ]
-    longest = max((max(best / ours, workload.target) for workload, best, ours in bars), default=0)
-    width, height = LEFT + longest * UNIT + 190, ROW * (len(bars) + 2)
+def is_missed(row: Row) -> bool:
+    value = figure(row)
+    if value is None or row.target is None:
+        return False
+    if row.peak_mb_limit and max(run.peak_mb for run in row.ours) >= row.peak_mb_limit:
+        return True
+    return value < row.target if row.measure is Measure.SPEED else value > row.target
+
+
+def table(rows: Sequence[Row]) -> str:
+    """Times are in seconds, and the costs are dq's. A column with nothing in it is left out."""
+    records = [_cells(row) for row in rows]
+    columns = [column for column in records[0] if any(record[column] for record in records)]
+    lines = [columns, ["---", *["--:"] * (len(columns) - 1)], *([each[name] for name in columns] for each in records)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _cells(row: Row) -> dict[str, str]:
+    run, seconds, value = middle(row.ours), [each.seconds for each in row.ours], figure(row)
+    return {
+        "Work": row.title,
+        "dq": _seconds(row.ours),
+        "Range": f"{min(seconds):.2f}–{max(seconds):.2f}" if len(seconds) > 1 else "",
+        "Other build": _seconds(row.other_build),
+        **{title: _seconds(row.peers.get(name, [])) for name, title in NAMES.items()},
+        "Result": f"{value:.2f}{UNITS[row.measure]}" if value else "",
+        "Target": _target(row) if value and row.target else "",
+        "Own CPU": f"{run.own_cpu_seconds:.1f}",
+        "Database CPU": f"{run.database_cpu_seconds:.1f}",
+        "Transferred MB": f"{run.transferred_mb:.1f}",
+        "Peak MB": f"{max(each.peak_mb for each in row.ours):.0f}",
+        "Load": f"{run.load:.1f}",
+    }
+
+
+def _seconds(rounds: Sequence[Timing]) -> str:
+    if not rounds:
+        return ""
+    run = middle(rounds)
+    return f"over {run.seconds:.1f}" if run.was_stopped else f"{run.seconds:.2f}"
+
+
+def _target(row: Row) -> str:
+    memory = f" under {row.peak_mb_limit:,} MB" if row.peak_mb_limit else ""
+    return f"{row.target:g}{UNITS[row.measure]}{memory}, {'missed' if is_missed(row) else 'met'}"
+
+
+def chart(rows: Sequence[Row]) -> str:
+    bars = [(row, best, middle(row.ours).seconds) for row in rows if (best := fastest_peer(row))]
+    unit = LONGEST_BAR / max((max(best / ours, row.target or 0) for row, best, ours in bars), default=1)
+    width, height = LEFT + LONGEST_BAR + RIGHT, ROW * (len(bars) + 2)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {height}" width="{width:.0f}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
         'font-family="sans-serif" font-size="13">',
         '<rect width="100%" height="100%" fill="white"/>',
-        '<text x="10" y="24" font-weight="bold">Speed of dq check against the fastest peer. '
-        "The black mark is the target.</text>",
+        '<text x="10" y="24" font-weight="bold">Speed of dq against the fastest peer. '
+        "The black mark is the target, and an orange bar misses it.</text>",
     ]
-    for index, (workload, best, ours) in enumerate(bars):
+    for index, (row, best, ours) in enumerate(bars):
         top, speed = ROW * (index + 1.5), best / ours
-        colour = "#2b7bba" if speed >= workload.target else "#e0a030"
+        colour = "#e0a030" if is_missed(row) else "#2b7bba"
         parts += [
-            f'<text x="{LEFT - 10}" y="{top + 14}" text-anchor="end">{workload.title}</text>',
-            f'<rect x="{LEFT}" y="{top}" width="{speed * UNIT:.0f}" height="20" fill="{colour}"/>',
-            f'<rect x="{LEFT + workload.target * UNIT - 1}" y="{top - 2}" width="2" height="24"/>',
-            f'<text x="{LEFT + max(speed, workload.target) * UNIT + 8:.0f}" y="{top + 14}">'
+            f'<text x="{LEFT - 10}" y="{top + 14}" text-anchor="end">{row.title}</text>',
+            f'<rect x="{LEFT}" y="{top}" width="{speed * unit:.0f}" height="20" fill="{colour}"/>',
+            f'<text x="{LEFT + max(speed, row.target or 0) * unit + 8:.0f}" y="{top + 14}">'
             f"{speed:.1f}× ({ours:.2f} s against {best:.2f} s)</text>",
         ]
+        if row.target:
+            parts.append(f'<rect x="{LEFT + row.target * unit - 1:.0f}" y="{top - 2}" width="2" height="24"/>')
     return "\n".join([*parts, "</svg>\n"])

@@ -4,4 +4,4 @@ SELECT format($$
            (ARRAY['new', 'open', 'done'])[1 + i %% 3] AS status, i %% (95 + %1$s %% 10) AS score,
            'C' || lpad(i::text, 4, '0') AS code, i %% 1000 + 1 AS parent_id
     FROM generate_series(1, 1000 - %1$s %% 2) AS i$$, n)
-FROM generate_series(0, 199) AS n \gexec
+FROM generate_series(0, :tables - 1) AS n \gexec
