@@ -14,20 +14,17 @@ from pathlib import Path
 
 import psycopg
 import requests
-from dq_assets.ledger.rule_results import keep_results
 
-from dq_assets.app.check import take_scan
+from benchmarks.replay import days_earlier, real_scan, record_days_earlier
+from dq_assets.app.check import check
 from dq_assets.cli.serve import LOOPBACK, web_app
 from dq_assets.demo.postgres import free_port, private_postgres
+from dq_assets.incidents.incident import RULES_ORIGIN
 from dq_assets.incidents.lifecycle import open_incident
-from dq_assets.ledger.record import record_scan
+from dq_assets.ledger.pruning import SLAS_FOR
 from dq_assets.ledger.results import RESULTS_KEPT
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.model import SourceList, Trigger
-from dq_assets.reports.slas import KEPT_FOR, record_slas, sla_histories
-from dq_assets.scan.selection import EVERYTHING
-from dq_assets.scoring.issues import score_scan
-from dq_assets.services.inputs import load_rules
+from dq_assets.reports.slas import add_to_slas
 from dq_assets.settings import PREFIX, load_settings
 
 INCIDENTS, TABLES, FIELDS, REQUESTS = 10_000, 100, 20, 20
@@ -45,29 +42,23 @@ def create_tables(url: str) -> None:
 
 def fill(workspace: Workspace) -> None:
     """One real scan, copied until the ledger holds as much as it ever keeps of each table."""
-    ledger = workspace.ledger
-    scan = take_scan(workspace, load_rules(workspace.settings, workspace), SourceList(), EVERYTHING)
-    scored = score_scan(scan, workspace.settings)
-    record_scan(ledger, scored, Trigger())
-    for _ in range(RESULTS_KEPT):
+    scan = real_scan(workspace.settings)
+    for days in range(SLAS_FOR.days, RESULTS_KEPT, -1):
+        add_to_slas(workspace, days_earlier(scan, days))
+    for days in range(RESULTS_KEPT, 0, -1):
         started = time.perf_counter()
-        with ledger.writing() as writer:
-            keep_results(ledger, scan, writer.connection)
-    print(f"Keeping the results of {len(scan.measurements):,} rules: {1000 * (time.perf_counter() - started):.0f} ms")
+        record_days_earlier(workspace.settings, scan, days)
+    print(f"Recording a scan of {len(scan.measurements):,} rules: {1000 * (time.perf_counter() - started):.0f} ms")
 
+    scored = check(workspace)
     copies = []
     for number in range(INCIDENTS - len(scored.issues)):
         issue = scored.issues[number % len(scored.issues)]
         issue = replace(issue, key=replace(issue.key, filter=f"id <> {number}"))
-        copies.append(open_incident(issue, "rules", scan.started_at - timedelta(minutes=number)))
-    with ledger.writing() as writer:
+        copies.append(open_incident(issue, RULES_ORIGIN, scan.started_at - timedelta(minutes=number)))
+    with workspace.ledger.writing() as writer:
         writer.save(copies)
-
-    record_slas(workspace, scan)
-    for table, history in sla_histories(ledger).all().items():
-        [day] = history.days
-        days = [replace(day, check_date=day.check_date - timedelta(days=back)) for back in range(KEPT_FOR.days)]
-        sla_histories(ledger).put(table, replace(history, days=tuple(reversed(days))))
+    print(f"{len(workspace.ledger.unresolved()):,} open incidents.")
 
 
 def time_pages(workspace: Workspace) -> None:
