@@ -41,6 +41,7 @@ def _merge(issues: list[Issue]) -> Issue:
         sheet_rows=tuple(row for issue in issues for row in issue.sheet_rows),
         failing_rules=tuple(mark for issue in issues for mark in issue.failing_rules),
         owner=next((issue.owner for issue in issues if issue.owner), ""),
+        is_fading=all(issue.is_fading for issue in issues),
     )
 
 
@@ -72,6 +73,8 @@ def _of_measurement(measurement: Measurement, scorer: Scorer, at: datetime) -> I
     else:
         at_least = Severity.CRITICAL if measurement.is_personal else rule.min_severity
         scores = [scorer.for_share(affected, measurement.checked_row_count or 1, rule.severity_weight, at_least)]
+        if measurement.failing_groups and measurement.figure:
+            scores.append(scorer.for_group(measurement.figure, rule.severity_weight, at_least))
         held = {hold: scorer.for_load(hold.share, rule.severity_weight, at_least) for hold in measurement.holds}
         score = max([*scores, *held.values()], key=lambda each: each.value)
         if (load := measurement.load) and load.is_bad:
