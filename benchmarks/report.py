@@ -7,7 +7,7 @@ from benchmarks.timing import Timing
 
 NAMES = {"soda4": "Soda 4", "soda3": "Soda 3", "dbt": "dbt", "gx": "GX"}
 UNITS = {Measure.SPEED: "×", Measure.FIRST_SCANS: " first scans", Measure.SECONDS: " s"}
-LEFT, LONGEST_BAR, RIGHT, ROW = 360, 400, 220, 30
+LETTER, LONGEST_BAR, RIGHT, ROW = 7, 400, 240, 30
 
 
 def middle(rounds: Sequence[Timing]) -> Timing:
@@ -80,7 +80,8 @@ def _target(row: Row) -> str:
 def chart(rows: Sequence[Row]) -> str:
     bars = [(row, best, middle(row.ours).seconds) for row in rows if (best := fastest_peer(row))]
     unit = LONGEST_BAR / max((max(best / ours, row.target or 0) for row, best, ours in bars), default=1)
-    width, height = LEFT + LONGEST_BAR + RIGHT, ROW * (len(bars) + 2)
+    left = 30 + LETTER * max((len(row.title) for row, _, _ in bars), default=0)
+    width, height = left + LONGEST_BAR + RIGHT, ROW * (len(bars) + 2)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
         'font-family="sans-serif" font-size="13">',
@@ -92,11 +93,11 @@ def chart(rows: Sequence[Row]) -> str:
         top, speed = ROW * (index + 1.5), best / ours
         colour = "#e0a030" if is_missed(row) else "#2b7bba"
         parts += [
-            f'<text x="{LEFT - 10}" y="{top + 14}" text-anchor="end">{row.title}</text>',
-            f'<rect x="{LEFT}" y="{top}" width="{speed * unit:.0f}" height="20" fill="{colour}"/>',
-            f'<text x="{LEFT + max(speed, row.target or 0) * unit + 8:.0f}" y="{top + 14}">'
+            f'<text x="{left - 10}" y="{top + 14}" text-anchor="end">{row.title}</text>',
+            f'<rect x="{left}" y="{top}" width="{speed * unit:.0f}" height="20" fill="{colour}"/>',
+            f'<text x="{left + max(speed, row.target or 0) * unit + 8:.0f}" y="{top + 14}">'
             f"{speed:.1f}× ({ours:.2f} s against {best:.2f} s)</text>",
         ]
         if row.target:
-            parts.append(f'<rect x="{LEFT + row.target * unit - 1:.0f}" y="{top - 2}" width="2" height="24"/>')
+            parts.append(f'<rect x="{left + row.target * unit - 1:.0f}" y="{top - 2}" width="2" height="24"/>')
     return "\n".join([*parts, "</svg>\n"])

@@ -66,13 +66,13 @@ def _of_a_small_table(number: int, tables: int) -> list[Rule]:
     )
 
 
-def _of_three_wide_columns(number: int) -> list[Rule]:
+def _of_three_wide_columns(table: str, number: int, groups: int) -> list[Rule]:
     amount, code, flag = f"n{number}", f"c{number}", f"f{number}"
     return _rules(
-        "wide",
+        table,
         (amount, "null", ""),
         (amount, "out_of_range", "0..1005"),
-        (amount, "expression", f"{amount} + n{(number + 1) % 200} < 2000"),
+        (amount, "expression", f"{amount} + n{(number + 1) % groups} < 2000"),
         (code, "null", ""),
         (code, "format", "^[A-Z]{2}$"),
         (code, "expression", f"length({code}) = 2"),
@@ -105,15 +105,25 @@ WORKLOADS = {
     "many_rules": Workload(
         "2,000 rules on one table",
         ("shapes/many_rules.sql",),
-        [rule for number in range(200) for rule in _of_three_wide_columns(number)],
+        [rule for number in range(200) for rule in _of_three_wide_columns("wide", number, 200)],
     ),
     "keys": _shape("keys", "UUID and composite keys"),
     "long_text": _shape("long_text", "Long text"),
     "patterns": _shape("patterns", "Hard patterns"),
-    "references": replace(_shape("references", "UUID and text references, a quarter bad"), orders=1_000_000),
+    "references": replace(_shape("references", "References, notes, a quarter bad"), orders=1_000_000),
     "half_bad": _reshaped_shop("half_bad", "Half the rows bad"),
     "partitions": _reshaped_shop("partitions", "Partitions"),
     "views": _reshaped_shop("views", "Views", target=1),
-    "large_sheet": replace(_small_tables(2000, "2,000 tables, 20,000 rules"), plan=Plan.SECOND_RUN),
+    "large_sheet": Workload(
+        "200 tables, 20,000 rules",
+        ("shapes/large_sheet.sql",),
+        [
+            rule
+            for table in range(200)
+            for number in range(10)
+            for rule in _of_three_wide_columns(f"t{table}", number, 10)
+        ],
+        plan=Plan.SECOND_RUN,
+    ),
     "huge": Workload("Shop, 40 M orders", ("shop.sql",), SHOP, 40_000_000, plan=Plan.ONE_LARGE_DAY),
 }
