@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.compare import Contest
+from benchmarks.contest import Contest
 from benchmarks.workloads import HERE, WORKLOADS
 from dq_assets.demo.postgres import private_postgres
 from dq_assets.ledger.workspace import Workspace
