@@ -1,10 +1,14 @@
 """Finds columns that another column determines, such as a city by its postcode."""
 
+import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import Kind
+from dq_assets.suggest import names
+from dq_assets.suggest.dirty_groups import MOST_DIRTY, Votes, has_clear_winners, is_noise
 from dq_assets.suggest.draft import MOST_FAILING, Draft, name_cell
 from dq_assets.suggest.profile import Field, Profile
 
@@ -15,8 +19,11 @@ FEWEST_GROUPS = 3
 MANY_GROUPS, MOST_FAILING_IN_FEW_GROUPS = 10, 0.01
 LEAST_REPEATED = 0.25
 GLANCE_PAIRS = 200
+# Two rows of a group that is 60% wrong still agree 16% of the time.
+LEAST_AGREEMENT_BEYOND_CHANCE = 0.06
 # A dissenting value with this share of the winner's rows is a second truth, as with two towns of one name.
 RIVAL = 0.25
+FEW_VALUES = 5
 
 
 @dataclass(frozen=True)
@@ -26,38 +33,96 @@ class Dependency:
     confirmed: int
     """Rows that agree with an earlier row of their group."""
     dissent: Counter[str]
+    group_count: int
+    """Groups with several rows that agree."""
+    is_dirty: bool
+    """Far more than a few rows dissent."""
 
     @property
-    def agreement(self) -> float:
-        return self.confirmed / (self.confirmed + self.dissent.total())
+    def strength(self) -> tuple[float, int]:
+        """Where much is wrong, the largest groups give the surest vote."""
+        agreement = self.confirmed / (self.confirmed + self.dissent.total())
+        return 0 if self.is_dirty else agreement, self.confirmed
 
     @property
     def outvoted(self) -> set[str]:
-        return {value for value, count in self.dissent.items() if count > self.field.counts[value] / 2}
+        # Where much is wrong, a right value too may be misplaced more often than not.
+        least = 0.9 if self.is_dirty else 0.5
+        return {value for value, count in self.dissent.items() if count > least * self.field.counts[value]}
+
+    @property
+    def is_accident(self) -> bool:
+        """An id settles a name. That no two ids share a name is luck, unless some row already disagrees."""
+        is_backwards = names.ends_in(self.field.name, names.KEY) and not names.is_identifier(self.determinant.name)
+        return is_backwards and not self.dissent
 
     @property
     def draft(self) -> Draft:
         filters = (self.determinant.filter, self.field.filter)
-        reason = f"Rows with the same {self.determinant.name} nearly always agree on it."
+        how_often = "mostly" if self.is_dirty else "nearly always"
+        reason = f"Rows with the same {self.determinant.name} {how_often} agree on it."
         condition = all_of(*filters) if any(filters) else ""
-        return Draft((self.field.column,), "consistent", reason, name_cell(self.determinant.name), condition)
+        most_failing = MOST_DIRTY if self.is_dirty else MOST_FAILING
+        return Draft(
+            (self.field.column,), "consistent", reason, name_cell(self.determinant.name), condition, most_failing
+        )
 
 
-def find_dependencies(profile: Profile) -> dict[Field, Dependency]:
+def find_dependencies(profile: Profile, natural_key: Sequence[Field]) -> dict[Field, Dependency]:
     """Finds, for each column that others determine, the one that determines it best."""
-    found: dict[Field, list[Dependency]] = defaultdict(list)
-    for determinant in profile.fields:
-        if determinant.column.kind not in DETERMINANTS or determinant.is_measure:
+    found = [
+        dependency
+        for determinant in profile.fields
+        if determinant.column.kind in DETERMINANTS and not determinant.is_measure
+        for dependency in _determined_by(determinant, profile, natural_key)
+    ]
+    best: dict[Field, Dependency] = {}
+    for each in sorted(found, key=lambda one: one.strength, reverse=True):
+        if not each.is_accident and not _blames_the_wrong_column(each, found, profile):
+            best.setdefault(each.field, each)
+    return best
+
+
+def _determined_by(determinant: Field, profile: Profile, natural_key: Sequence[Field]) -> list[Dependency]:
+    if len(determinant.values) - len(determinant.counts) < max(
+        FEWEST_CONFIRMED, LEAST_REPEATED * len(determinant.values)
+    ):
+        return []
+    pairs = _pairs_of_rows(determinant)
+    glance = pairs[:: len(pairs) // GLANCE_PAIRS + 1]
+    found: list[Dependency] = []
+    disputed: list[Dependency] = []
+    for field in profile.fields:
+        if field is determinant or len(field.counts) < 2 or not _may_agree(field, glance):
             continue
-        pairs = _pairs_of_rows(determinant)
-        if len(pairs) < max(FEWEST_CONFIRMED, LEAST_REPEATED * len(determinant.values)):
-            continue
-        glance = pairs[:: len(pairs) // GLANCE_PAIRS + 1]
-        for field in profile.fields:
-            is_worth_a_vote = field is not determinant and len(field.counts) > 1 and _mostly_agree(field, glance)
-            if is_worth_a_vote and (dependency := _vote(field, determinant)):
-                found[field].append(dependency)
-    return {field: max(each, key=lambda one: (one.agreement, one.confirmed)) for field, each in found.items()}
+        votes = _votes(field, determinant)
+        if _holds(votes):
+            found.append(_dependency(field, determinant, votes, is_dirty=False))
+        elif has_clear_winners(votes):
+            dirty = _dependency(field, determinant, votes, is_dirty=True)
+            (found if is_noise(votes) else disputed).append(dirty)
+    # Sources copy one another's mistakes, so there even a wrong value may have many votes.
+    is_disputed = len(disputed) > 1 or any(each.is_dirty for each in found)
+    return found + disputed if is_disputed and _is_reported_by_many(determinant, natural_key) else found
+
+
+def _is_reported_by_many(subject: Field, natural_key: Sequence[Field]) -> bool:
+    """Whether the table has one row for each subject and source, with no time in its key to explain a change."""
+    sources = [field for field in natural_key if field is not subject]
+    return len(natural_key) == 2 and len(sources) == 1 and names.mentions(sources[0].name, names.SENDER)
+
+
+def _blames_the_wrong_column(dependency: Dependency, found: Sequence[Dependency], profile: Profile) -> bool:
+    """Two columns that often disagree each seem to determine the other. The more trustworthy one is taken as right."""
+
+    def trust(field: Field) -> tuple[bool, bool, int]:
+        is_confirmed = any(not each.is_dirty and field in (each.field, each.determinant) for each in found)
+        return is_confirmed, names.is_identifier(field.name), -profile.fields.index(field)
+
+    is_mutual = any(
+        each.is_dirty and (each.field, each.determinant) == (dependency.determinant, dependency.field) for each in found
+    )
+    return dependency.is_dirty and is_mutual and trust(dependency.field) > trust(dependency.determinant)
 
 
 def _pairs_of_rows(determinant: Field) -> list[tuple[int, int]]:
@@ -72,36 +137,61 @@ def _pairs_of_rows(determinant: Field) -> list[tuple[int, int]]:
     return pairs
 
 
-def _mostly_agree(field: Field, pairs: list[tuple[int, int]]) -> bool:
+def _may_agree(field: Field, pairs: list[tuple[int, int]]) -> bool:
     """Rules out most of a wide table's pairs of columns at a glance."""
-    cells = field.real
+    cells, chance = field.real, field.chance_of_a_match
     agreements = [cells[one] == cells[other] for one, other in pairs if cells[one] and cells[other]]
-    return sum(agreements) > (1 - 3 * MOST_FAILING) * len(agreements)
+    least = chance + LEAST_AGREEMENT_BEYOND_CHANCE if chance < 1 / 3 else 1 - 3 * MOST_FAILING
+    return sum(agreements) > least * len(agreements)
 
 
-def _vote(field: Field, determinant: Field) -> Dependency | None:
+def _votes(field: Field, determinant: Field) -> Votes:
     groups: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for (key, value), count in Counter(zip(determinant.real, field.real, strict=True)).most_common():
         if key is not None and value is not None:
             groups[key].append((count, value))
-    [(usual, _)] = field.counts.most_common(1)
+    return list(groups.values())
+
+
+def _dependency(field: Field, determinant: Field, votes: Votes, *, is_dirty: bool) -> Dependency:
     dissent: Counter[str] = Counter()
-    confirmed = rivals = repeated_groups = unusual_confirmed = unusual_dissent = 0
-    for (votes, winner), *losers in groups.values():
-        confirmed += votes - 1
-        repeated_groups += votes > 1
-        dissent.update({value: count for count, value in losers})
-        rivals += sum(count for count, _ in losers if count > 1 and count >= RIVAL * votes)
-        if winner != usual:
-            unusual_confirmed += votes - 1
-            unusual_dissent += sum(count for count, _ in losers)
+    for _, *losers in votes:
+        for count, value in losers:
+            dissent[value] += count
+    confirmed = [count - 1 for (count, _), *_ in votes if count > 1]
+    return Dependency(field, determinant, sum(confirmed), dissent, len(confirmed), is_dirty)
+
+
+def _holds(votes: Votes) -> bool:
+    """Whether the groups agree but for a few scattered exceptions."""
+    confirmed: Counter[str] = Counter()
+    dissent: Counter[str] = Counter()
+    rivals = repeated_groups = 0
+    for (most, winner), *losers in votes:
+        confirmed[winner] += most - 1
+        repeated_groups += most > 1
+        for count, _ in losers:
+            dissent[winner] += count
+            rivals += count if count > 1 and count >= RIVAL * most else 0
+    if confirmed.total() < FEWEST_CONFIRMED or repeated_groups < FEWEST_GROUPS:
+        return False
+    [(usual, _)] = confirmed.most_common(1)
+    unusual_confirmed, unusual_dissent = confirmed.total() - confirmed[usual], dissent.total() - dissent[usual]
     most_failing = MOST_FAILING if repeated_groups >= MANY_GROUPS else MOST_FAILING_IN_FEW_GROUPS
-    holds = (
-        confirmed >= FEWEST_CONFIRMED
-        and repeated_groups >= FEWEST_GROUPS
-        and dissent.total() <= most_failing * confirmed
+    return (
+        dissent.total() <= most_failing * confirmed.total()
         and rivals <= dissent.total() / 3
+        and not (len(confirmed) <= FEW_VALUES and _is_clustered(votes))
         # Anything "determines" a column that is nearly constant, unless it also predicts the other values.
         and unusual_confirmed >= max(FEWEST_CONFIRMED / 3, unusual_dissent / (2 * MOST_FAILING))
     )
-    return Dependency(field, determinant, confirmed, dissent) if holds else None
+
+
+def _is_clustered(votes: Votes) -> bool:
+    """Whether the exceptions gather in a few groups, which then have two right values. Mistakes would be spread out."""
+    winners = {group[0][1] for group in votes}
+    exceptions = [sum(count for count, value in losers if value in winners) for _, *losers in votes]
+    sizes = [sum(count for count, _ in group) for group in votes]
+    rate = sum(exceptions) / sum(sizes)
+    expected = sum(1 - math.exp(-rate * size) for size in sizes if size > 1)
+    return expected >= MANY_GROUPS and sum(map(bool, exceptions)) < 0.7 * expected

@@ -7,6 +7,7 @@ from dq_assets.postgres.tables import Column
 
 # Any more, and the rule would not describe the healthy majority.
 MOST_FAILING = 0.1
+TABLE_RULES = ("freshness", "volume")
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Draft:
     filter: str = ""
     most_failing: float = MOST_FAILING
     """The share of failing rows, in the whole table, above which the guess was wrong."""
+    needs_failure: bool = False
+    """The rule is worth having only if some row fails it today."""
 
 
 def name_cell(name: str) -> str:

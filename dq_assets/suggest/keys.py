@@ -1,10 +1,13 @@
 """Finds the columns that name a row, where the database does not enforce that."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from itertools import combinations
+from math import prod
 
-from dq_assets.postgres.tables import Column, Kind
+from dq_assets.postgres.quoting import all_of
+from dq_assets.postgres.tables import MOMENTS, Column, Kind
 from dq_assets.rules.types.format import FORMATS
 from dq_assets.suggest import names
 from dq_assets.suggest.draft import Draft
@@ -12,14 +15,18 @@ from dq_assets.suggest.formats import DOMINANT
 from dq_assets.suggest.profile import Field, Profile
 
 MOST_REPEATED = 0.05
-# A pair is a key only if chance alone would have repeated it at least this often.
-FEWEST_EXPECTED_REPEATS = 20
-MOST_PAIRED_COLUMNS = 8
+# Several columns are a key only if chance alone would have repeated them this often, and this many times more.
+FEWEST_EXPECTED_REPEATS, RARER_THAN_CHANCE = 15, 5
+MOST_CANDIDATES, MOST_PARTS = 12, 5
+FEWEST_EXPLAINED = 5
+KEY_LIKE, LABEL, MEASURE = range(3)
+GLANCE_ROWS = 600
+PART_KINDS = (Kind.TEXT, Kind.INTEGER, Kind.UUID, Kind.ENUM, *MOMENTS)
 CODE = "[A-Za-z_-]*[0-9]+|[A-Z0-9_-]+"
 
 
 def is_key(field: Field, profile: Profile) -> bool:
-    if field.name in profile.table.unique_columns:
+    if {field.name} in profile.guarantees.unique_keys:
         return True
     if field.column.kind not in (Kind.TEXT, Kind.INTEGER, Kind.UUID) or len(field.values) < len(field.cells) / 2:
         return False
@@ -32,24 +39,102 @@ def is_key(field: Field, profile: Profile) -> bool:
     )
 
 
-def find_keys(profile: Profile) -> list[Draft]:
-    keys = [field for field in profile.fields if is_key(field, profile)]
-    if keys or profile.table.primary_key:
-        loose = [field for field in keys if field.name not in profile.table.unique_columns]
-        return [_draft((field.column,), field.filter) for field in loose]
-    parts = [
-        field
-        for field in profile.fields
-        if len(field.counts) > 1
-        and (names.ends_in(field.name, names.KEY) or field.column.kind in (Kind.DATE, Kind.UUID))
-    ]
-    for one, other in combinations(parts[:MOST_PAIRED_COLUMNS], 2):
-        expected = _chance_of_a_match(one) * _chance_of_a_match(other) * profile.sample_size**2 / 2
-        pairs = Counter(zip(one.cells, other.cells, strict=True))
-        repeats = profile.sample_size - len(pairs)
-        if expected >= max(FEWEST_EXPECTED_REPEATS, 10 * repeats) and _is_nearly_unique(pairs.values(), profile):
-            return [_draft((one.column, other.column), "")]
-    return []
+def find_keys(profile: Profile, natural_key: Sequence[Field]) -> list[Draft]:
+    drafts = [_draft((field.column,), field.filter) for field in profile.fields if is_key(field, profile)]
+    if natural_key:
+        # Rows that lack a part would all count as repeats of one another.
+        filled = [field.filter or field.column.is_not_null for field in natural_key if field.gaps]
+        drafts.append(_draft(tuple(field.column for field in natural_key), all_of(*filled) if filled else ""))
+    enforced = profile.guarantees.unique_keys
+    return [draft for draft in drafts if not any(key <= {each.name for each in draft.columns} for key in enforced)]
+
+
+def find_natural_key(profile: Profile) -> tuple[Field, ...]:
+    """Finds the fewest columns that repeat together far less often than chance would have it."""
+    candidates = [field for field in profile.fields if _may_be_a_part(field, profile)]
+    candidates = sorted(candidates, key=_unlikeliness)[:MOST_CANDIDATES]
+    # Enough measurements make a row unique, so they are tried only after the other columns have failed.
+    labels = [field for field in candidates if _unlikeliness(field) < MEASURE]
+    for fields in (labels, candidates) if labels != candidates else (labels,):
+        for size in range(2, MOST_PARTS + 1):
+            if found := list(_keys_of_size(size, fields, profile)):
+                repeats, key = min(found, key=lambda each: _doubt(*each))
+                return _with_year(_completed(key, repeats, labels, profile), profile)
+    return ()
+
+
+def _with_year(key: Sequence[Field], profile: Profile) -> tuple[Field, ...]:
+    """A table of one year's rows does not show that its months need the year."""
+    has_calendar = any(names.mentions(field.name, names.CALENDAR) for field in key)
+    years = [field for field in profile.fields if has_calendar and names.words(field.name) == ["year"]]
+    return tuple(sorted({*key, *years}, key=profile.fields.index))
+
+
+def _doubt(repeats: int, key: Sequence[Field]) -> float:
+    """The smaller it is, the less can chance explain how seldom the key repeats."""
+    return (repeats + 1) / prod(part.chance_of_a_match for part in key)
+
+
+def _completed(
+    key: tuple[Field, ...], repeats: int, candidates: Sequence[Field], profile: Profile
+) -> tuple[Field, ...]:
+    """Adds a part that is seldom needed. It ends more repeats than chance would, or some and stands amid the others."""
+    places = [profile.fields.index(field) for field in key]
+    for field in candidates:
+        if repeats < FEWEST_EXPLAINED or field in key:
+            continue
+        left = profile.sample_size - len(set(zip(field.cells, *(part.cells for part in key), strict=True)))
+        is_amid = min(places) < profile.fields.index(field) < max(places) and field.chance_of_a_match > 0.1
+        if left + 1 <= field.chance_of_a_match * repeats / 3 or (is_amid and left <= 0.75 * repeats):
+            key, repeats = (*key, field), left
+    return key
+
+
+def _may_be_a_part(field: Field, profile: Profile) -> bool:
+    return (
+        field.column.kind in PART_KINDS
+        and len(field.counts) > 1
+        and not (field.is_measure and names.mentions(field.name, names.QUANTITY))
+        and len(field.gaps) <= MOST_REPEATED * len(field.cells)
+        and not _is_nearly_unique(field.counts.values(), profile)
+        and not (field.is_measure and field.column.kind is Kind.TEXT and field.share_matching("[0-9]+") < DOMINANT)
+    )
+
+
+def _unlikeliness(field: Field) -> int:
+    is_a_time = field.is_about_time and not field.is_measure
+    if is_a_time or names.ends_in(field.name, names.KEY) or names.mentions(field.name, names.CALENDAR | names.ORDINAL):
+        return KEY_LIKE
+    return MEASURE if field.is_measure else LABEL
+
+
+def _keys_of_size(size: int, fields: Sequence[Field], profile: Profile) -> Iterator[tuple[int, tuple[Field, ...]]]:
+    """Yields each key with the number of rows that repeat it."""
+
+    @cache
+    def glance(field: Field, grouped_by: Field) -> list[str | None]:
+        return [field.cells[row] for row in whole_groups(grouped_by)]
+
+    whole_groups = cache(_whole_groups)
+    rows = profile.sample_size
+    for parts in combinations(fields, size):
+        expected = prod(part.chance_of_a_match for part in parts) * rows**2 / 2
+        if expected < FEWEST_EXPECTED_REPEATS or prod(len(part.tally) for part in parts) < DOMINANT * rows:
+            continue
+        most_repeats = min(expected / RARER_THAN_CHANCE, MOST_REPEATED * rows)
+        finest = max(parts, key=lambda part: len(part.counts))
+        seen = list(zip(*(glance(part, finest) for part in parts), strict=True))
+        if len(seen) - len(set(seen)) > 2 * most_repeats * len(seen) / rows + 2:
+            continue
+        counts = Counter(zip(*(part.cells for part in parts), strict=True))
+        if rows - len(counts) <= most_repeats and _is_nearly_unique(counts.values(), profile):
+            yield rows - len(counts), parts
+
+
+def _whole_groups(field: Field) -> list[int]:
+    """A few rows that include every row with the same value, so that they show repeats at the whole sample's rate."""
+    chosen = set(list(field.tally)[:: len(field.cells) // GLANCE_ROWS + 1])
+    return [row for row, cell in enumerate(field.cells) if cell in chosen]
 
 
 def _draft(columns: tuple[Column, ...], condition: str) -> Draft:
@@ -62,7 +147,3 @@ def _is_nearly_unique(counts: Collection[int], profile: Profile) -> bool:
     seen_twice = sum(count for count in counts if count == 2)
     seen_more = sum(count for count in counts if count > 2)
     return seen_twice * profile.row_count / profile.sample_size + seen_more <= MOST_REPEATED * sum(counts)
-
-
-def _chance_of_a_match(field: Field) -> float:
-    return sum(count * (count - 1) for count in field.counts.values()) / len(field.cells) ** 2

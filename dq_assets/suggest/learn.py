@@ -13,18 +13,12 @@ from dq_assets.postgres.session import Interrupted, Session
 from dq_assets.postgres.tables import Table
 from dq_assets.rules.check import Clock
 from dq_assets.suggest import references
-from dq_assets.suggest.arrivals import find_arrivals
-from dq_assets.suggest.bounds import find_range
-from dq_assets.suggest.dependencies import find_dependencies
 from dq_assets.suggest.draft import Draft
-from dq_assets.suggest.formats import find_format
-from dq_assets.suggest.keys import find_keys
-from dq_assets.suggest.presence import find_presence
-from dq_assets.suggest.profile import Profile, is_usable, read_profile
+from dq_assets.suggest.profile import is_usable, read_profile
 from dq_assets.suggest.references import End
-from dq_assets.suggest.value_sets import find_value_set
+from dq_assets.suggest.table import FEWEST_ROWS, drafts_from_sample, drafts_from_table
 
-FEWEST_ROWS = 30
+ON_VALUES = ("accepted_values", "format", "out_of_range")
 
 
 @dataclass
@@ -40,6 +34,9 @@ class Learner:
         with self._reporting_failure(table):
             with self.session.snapshot([table]) as snapshot:
                 profile = read_profile(table, snapshot)
+            if not profile.row_count:
+                self.notices.append(f"{table.label} is empty, so it gets no rules.")
+                return
             self.ends += references.ends_of(profile)
             self.drafts[table] += references.declared_references(table, self.session.catalog)
             if skipped := [quoted(column.name) for column in table.columns if not is_usable(column)]:
@@ -47,9 +44,10 @@ class Learner:
             if profile.sample_size < FEWEST_ROWS:
                 self.notices.append(f"{table.label} has {count_of(profile.row_count, 'row')}, too few to learn from.")
                 return
-            self.drafts[table] += _column_drafts(profile, self.clock)
+            drafts = drafts_from_sample(profile, self.clock)
             with self.session.snapshot([table]) as snapshot:
-                self.drafts[table] += find_arrivals(profile, snapshot, self.clock)
+                drafts += drafts_from_table(profile, snapshot, self.clock)
+            self.drafts[table] += map(profile.guarantees.applied_to, drafts)
 
     def link(self, other_parents: Sequence[Table]) -> None:
         """Adds the references from the tables studied, to each other and to these."""
@@ -71,13 +69,14 @@ class Learner:
                     for child in references.children_of(parent, candidates, snapshot):
                         parents[child].append(parent)
         for child, found in parents.items():
+            if reference := references.reference_draft(child, found):
+                self.drafts[child.table].append(reference)
+        for table, drafts in self.drafts.items():
             # The parent says which values are right, better than any guess from their looks.
-            kept = [
-                draft
-                for draft in self.drafts[child.table]
-                if draft.columns != (child.column,) or draft.rule_type in ("null", "blank", "consistent")
+            referring = {draft.columns for draft in drafts if draft.rule_type == "referential"}
+            self.drafts[table] = [
+                draft for draft in drafts if draft.columns not in referring or draft.rule_type not in ON_VALUES
             ]
-            self.drafts[child.table] = [*kept, references.reference_draft(child, found)]
 
     @contextmanager
     def _reporting_failure(self, table: Table) -> Iterator[None]:
@@ -87,19 +86,3 @@ class Learner:
             self.failures.append(f"{table.label} could not be read: {cause_of(error)}.")
             if self.session.connection.broken:
                 self.session.start_over()
-
-
-def _column_drafts(profile: Profile, clock: Clock) -> list[Draft]:
-    dependencies = find_dependencies(profile)
-    drafts: list[Draft | None] = [*find_keys(profile)]
-    for each in profile.fields:
-        drafts.append(find_presence(each))
-        if len(each.values) >= FEWEST_ROWS:
-            dependency = dependencies.get(each)
-            listed = find_value_set(each, dependency.outvoted if dependency else set())
-            drafts += [
-                listed or find_format(each),
-                find_range(each, clock.today),
-                dependency.draft if dependency else None,
-            ]
-    return [draft for draft in drafts if draft]

@@ -18,6 +18,9 @@ PERSONAL = CONTACT | _vocabulary(
     "supervisor owner author assignee reporter reviewer approver operator sender recipient buyer seller by who"
 )
 CATEGORY = _vocabulary("type kind status state category class tier segment level group role method plan")
+# More of these keep coming, however few there are today.
+OPEN_ENDED = _vocabulary("version build release title description note notes comment message campaign batch file")
+FREE_TEXT = _vocabulary("name title description note notes comment remark message subject text body")
 PAST = _vocabulary("at birth birthday birthdate dob born timestamp")
 FUTURE = _vocabulary(
     "due expires expire expiry expired expiration scheduled planned expected estimated next until end ends start "
@@ -28,6 +31,27 @@ SIGNED = _vocabulary(
     "lat latitude lon lng longitude"
 )
 ARRIVAL = _vocabulary("created inserted loaded ingested imported received recorded")
+CALENDAR = _vocabulary("year yr quarter month week day dayof dayofmonth weekday hour minute period season")
+TIME = _vocabulary("date datetime time timestamp at on day dob born birthday when since until")
+SENDER = _vocabulary("source src feed sender provider partner vendor supplier origin system batch file")
+OPTIONAL = _vocabulary(
+    "note notes comment comments remark remarks memo middle suffix nickname fax optional alt alternate secondary "
+    "coupon promo referrer referred parent manager supervisor reports"
+)
+# These stay empty until something happens.
+LATER = _vocabulary(
+    "shipped delivered closed completed finished resolved cancelled canceled deleted return returned refunded ended end"
+)
+QUANTITY = _vocabulary(
+    "count cnt qty quantity amount total sum price cost fee cents age score rating rank points percent pct rate size "
+    "length width height weight duration seconds minutes hours days years units stock views clicks distance value"
+)
+ORDINAL = _vocabulary("position index seq sequence line level version")
+ROLE = _vocabulary(
+    "by to via owner author assignee reporter reviewer approver manager supervisor boss rep agent buyer seller sender "
+    "recipient payer payee creator client member operator driver"
+)
+PEOPLE = _vocabulary("user employee staff person people customer account member agent contact")
 CHANGE = _vocabulary("updated modified changed last")
 
 
@@ -51,6 +75,12 @@ def is_identifier(name: str) -> bool:
 def is_personal(name: str) -> bool:
     """`customer` may hold people, and `customer_type` does not."""
     return mentions(name, PERSONAL) and not ends_in(name, CATEGORY)
+
+
+def is_optional(name: str) -> bool:
+    """Whether the name suggests a column that rows may rightly lack, however full it is today."""
+    is_second_line = re.search(r"(address|addr|line|phone|street)_?[2-9]$", name, re.IGNORECASE) is not None
+    return is_second_line or mentions(name, OPTIONAL) or (mentions(name, LATER) and mentions(name, TIME))
 
 
 def is_in_the_past(name: str) -> bool:

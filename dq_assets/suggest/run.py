@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import psycopg
 
@@ -18,7 +19,8 @@ from dq_assets.rules.grid import Grid
 from dq_assets.rules.sheet import parse_rules
 from dq_assets.scan.run import Progress, scan
 from dq_assets.settings import Settings
-from dq_assets.suggest.draft import Draft, name_cell, names_cell
+from dq_assets.suggest.documents import Inner
+from dq_assets.suggest.draft import TABLE_RULES, Draft, name_cell, names_cell
 from dq_assets.suggest.learn import Learner
 from dq_assets.suggest.references import is_named_in
 from dq_assets.suggest.sheet import Suggestion, sheet_rows
@@ -32,7 +34,6 @@ WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> '
 ORDER BY c.relname"""
 
 FIRST_TYPES = ("null", "blank", "format", "duplicate", "out_of_range", "referential", "accepted_values", "length")
-TABLE_RULES = ("freshness", "volume")
 STRUCTURAL_RULES = ("null", "blank", "duplicate", "referential")
 # Half the share of rows at which each weight reaches High, or about so.
 CALM_SHARES = {3: 0.025, 2: 0.06}
@@ -63,9 +64,7 @@ def suggest_rules(
     except psycopg.Error as error:
         raise DqError(f"Cannot read the database: {cause_of(error)}.") from None
     drafts = [
-        (table, draft)
-        for table, own in learner.drafts.items()
-        for draft in sorted(own, key=lambda each: (table.columns.index(each.columns[0]), _place(each.rule_type)))
+        (table, draft) for table, own in learner.drafts.items() for draft in sorted(own, key=partial(_place, table))
     ]
     new = [(table, draft) for table, draft in drafts if not _is_covered(table, draft, covered)]
     notices, failures, rules = learner.notices, learner.failures, []
@@ -81,8 +80,10 @@ def suggest_rules(
     return Suggestions(rules, notices, list(dict.fromkeys(failures)))
 
 
-def _place(rule_type: str) -> int:
-    return FIRST_TYPES.index(rule_type) if rule_type in FIRST_TYPES else len(FIRST_TYPES)
+def _place(table: Table, draft: Draft) -> tuple[int, str, int]:
+    column = draft.columns[0]
+    position = table.columns.index(column.parent if isinstance(column, Inner) else column)
+    return position, column.name, (*FIRST_TYPES, draft.rule_type).index(draft.rule_type)
 
 
 def _learn(typed_tables: Sequence[str], session: Session, clock: Clock, progress: Progress) -> Learner:
@@ -142,7 +143,7 @@ def _borne_out(rule: Suggestion, draft: Draft, found: Measurement) -> Suggestion
     if draft.rule_type in TABLE_RULES:
         passed = replace(rule, severity_weight=2, notes=f"{draft.reason} It passes today.")
         return passed if found.status is Status.PASS else None
-    if failing > draft.most_failing * checked:
+    if not checked or failing > draft.most_failing * checked or (draft.needs_failure and not failing):
         return None
     # A guess must not open tickets for what the table has always been like.
     share = (failing + UNSEEN_FAILURES) / max(checked, 1)

@@ -27,7 +27,7 @@ def test_it_needs_only_a_database_and_takes_the_users_own_tables(db):
         CREATE TABLE split (id int) PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF split DEFAULT;
         INSERT INTO split {FORTY}""")
     result = dq("suggest", DQ_RULES="")
-    assert (result.returncode, result.stderr) == (0, "tiny has 0 rows, too few to learn from.\n")
+    assert (result.returncode, result.stderr) == (0, "tiny is empty, so it gets no rules.\n")
     assert {row["source_table"] for row in csv.DictReader(io.StringIO(result.stdout))} == {"plain", "split"}
 
 

@@ -116,7 +116,7 @@ def test_references_are_found_by_name_by_value_and_by_declaration(db):
         SELECT i AS id, nullif(i / 5, 0) AS parent_id, CASE WHEN i = 9 THEN 77 ELSE 1 + i % 8 END::text AS category_id,
                md5((1 + dice(i, 1) % 50)::text)::uuid AS sold_through, 1 + dice(i, 2) % 8 AS quantity, 1 AS a, 2 AS s
         FROM generate_series(1, 300) i;
-        ALTER TABLE items ADD FOREIGN KEY (a, s) REFERENCES bins""")
+        ALTER TABLE items ADD FOREIGN KEY (a, s) REFERENCES bins NOT VALID""")
     named = {"parent_id": "items.id", "category_id": "categories.id", "a, s": "bins(aisle, shelf)"}
     assert constraints(suggested("items"), "referential") == named
     assert constraints(suggested(), "referential") == named | {"sold_through": "vendors.id"}

@@ -1,0 +1,75 @@
+"""Drafts the rules that one table's sample suggests, for its columns and for the fields inside its documents."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from dq_assets.postgres.quoting import all_of
+from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.tables import Column
+from dq_assets.rules.check import Clock
+from dq_assets.suggest.arrivals import find_arrivals
+from dq_assets.suggest.bounds import find_ranges
+from dq_assets.suggest.damage import find_damage
+from dq_assets.suggest.dependencies import Dependency, find_dependencies
+from dq_assets.suggest.documents import Inner, read_contents
+from dq_assets.suggest.draft import Draft
+from dq_assets.suggest.formats import find_format
+from dq_assets.suggest.keys import find_keys, find_natural_key
+from dq_assets.suggest.presence import find_presence
+from dq_assets.suggest.profile import Field, Profile
+from dq_assets.suggest.swaps import find_swaps
+from dq_assets.suggest.value_sets import find_value_set
+
+FEWEST_ROWS = 30
+
+
+def drafts_from_sample(profile: Profile, clock: Clock) -> list[Draft]:
+    natural_key = find_natural_key(profile)
+    dependencies = find_dependencies(profile, natural_key)
+    drafts = [
+        *find_keys(profile, natural_key),
+        *find_presence(profile, dependencies),
+        *find_swaps(profile),
+        *_shapes(profile.fields, dependencies),
+        *(each.draft for each in dependencies.values()),
+    ]
+    # A list or a format already refuses a blank, and the database refuses a NULL.
+    shaped = {
+        draft.columns
+        for draft in drafts
+        if draft.rule_type in ("accepted_values", "format") and not draft.filter and not draft.needs_failure
+        if draft.columns[0].name in profile.guarantees.required
+    }
+    return [draft for draft in drafts if draft.rule_type != "blank" or draft.columns not in shaped]
+
+
+def drafts_from_table(profile: Profile, snapshot: Snapshot, clock: Clock) -> list[Draft]:
+    """These need figures of every row. They are apart so that the snapshot is held only while they are read."""
+    return [
+        *find_ranges(_filled(profile.fields), profile, clock.today, snapshot),
+        *find_arrivals(profile, snapshot, clock),
+    ]
+
+
+def _filled(fields: Iterable[Field]) -> list[Field]:
+    return [field for field in fields if len(field.values) >= FEWEST_ROWS]
+
+
+def _shapes(fields: Sequence[Field], dependencies: Mapping[Field, Dependency]) -> Iterator[Draft]:
+    for field in _filled(fields):
+        outvoted = dependencies[field].outvoted if field in dependencies else set()
+        # A list or a format refuses damaged text along with everything else.
+        if draft := find_value_set(field, outvoted) or find_format(field) or find_damage(field):
+            yield draft
+
+
+def _inside(column: Column, profile: Profile, clock: Clock) -> Iterator[Draft]:
+    for part in read_contents(column, profile):
+        fields = [field for field in part.fields if isinstance(field.column, Inner)]
+        for draft in find_presence(part, {}):
+            if all(isinstance(each, Inner) for each in draft.columns):
+                # A row with no document is a matter for the column's own rule.
+                is_optional = column.name not in profile.guarantees.required
+                yield replace(draft, filter=all_of(column.is_not_null, draft.filter)) if is_optional else draft
+        yield from _shapes(fields, {})
+        yield from find_ranges(_filled(fields), part, clock.today)
