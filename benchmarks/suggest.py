@@ -196,7 +196,9 @@ def planted(tables: dict[str, pd.DataFrame], dice: random.Random) -> Iterator[Ca
         ("hflights", "TaxiIn", 9999),
     ):
         yield case("One outlier", name, column).spoil(0, lambda *_, value=value: value, dice)
-    yield case("Repeated key", "hflights", "Month", "DayofMonth", "UniqueCarrier", "FlightNum").repeat(0.005, dice)
+    yield case("Repeated key", "hflights", "Month", "DayofMonth", "DayOfWeek", "UniqueCarrier", "FlightNum").repeat(
+        0.005, dice
+    )
     yield case("Repeated key", "daily", "day", "Origin", "Dest", "UniqueCarrier").repeat(0.01, dice)
     breweries = pd.DataFrame({"id": sorted(tables["made"].maker.unique())})
     yield case("Orphans, other name", "made", "maker", breweries=breweries).spoil(0.02, lambda key, _: key + 5000, dice)

@@ -14,7 +14,7 @@ MISDECODED = "|".join(
     (
         # The first byte of a Latin, Greek, Cyrillic, Hebrew or Arabic letter, and then of any longer character.
         rf"[\u00c2-\u00c5\u00c8\u00ce-\u00d1\u00d7-\u00d9]{CONTINUATION}",
-        rf"[\u00e0-\u00f0]{CONTINUATION}{{2}}",
+        rf"[\u00e0-\u00f0]{CONTINUATION}{{2}}|\u00e2\u20ac",
         # The same read as Mac Roman, and the character that a decoder puts for bytes it cannot read.
         r"\u221a[\u00a1-\u00fc\u2020\u2122\u2260]|\u201a\u00c4|\ufffd",
     )

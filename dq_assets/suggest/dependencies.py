@@ -4,11 +4,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from random import Random
 
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import Kind
 from dq_assets.suggest import names
-from dq_assets.suggest.dirty_groups import MOST_DIRTY, Votes, has_clear_winners, is_noise
+from dq_assets.suggest.dirty_groups import MOST_DIRTY, Votes, has_clear_winners, has_enough_voters, is_noise
 from dq_assets.suggest.draft import MOST_FAILING, Draft, name_cell
 from dq_assets.suggest.profile import Field, Profile
 
@@ -18,9 +19,9 @@ FEWEST_GROUPS = 3
 # With fewer groups, a mere tendency looks like a law, so hardly any exception is allowed.
 MANY_GROUPS, MOST_FAILING_IN_FEW_GROUPS = 10, 0.01
 LEAST_REPEATED = 0.25
-GLANCE_PAIRS = 200
+GLANCE_PAIRS = 400
 # Two rows of a group that is 60% wrong still agree 16% of the time.
-LEAST_AGREEMENT_BEYOND_CHANCE = 0.06
+LEAST_AGREEMENT_BEYOND_CHANCE = 0.07
 # A dissenting value with this share of the winner's rows is a second truth, as with two towns of one name.
 RIVAL = 0.25
 FEW_VALUES = 5
@@ -68,13 +69,13 @@ class Dependency:
         )
 
 
-def find_dependencies(profile: Profile, natural_key: Sequence[Field]) -> dict[Field, Dependency]:
+def find_dependencies(profile: Profile) -> dict[Field, Dependency]:
     """Finds, for each column that others determine, the one that determines it best."""
     found = [
         dependency
         for determinant in profile.fields
         if determinant.column.kind in DETERMINANTS and not determinant.is_measure
-        for dependency in _determined_by(determinant, profile, natural_key)
+        for dependency in _determined_by(determinant, profile)
     ]
     best: dict[Field, Dependency] = {}
     for each in sorted(found, key=lambda one: one.strength, reverse=True):
@@ -83,17 +84,17 @@ def find_dependencies(profile: Profile, natural_key: Sequence[Field]) -> dict[Fi
     return best
 
 
-def _determined_by(determinant: Field, profile: Profile, natural_key: Sequence[Field]) -> list[Dependency]:
+def _determined_by(determinant: Field, profile: Profile) -> list[Dependency]:
     if len(determinant.values) - len(determinant.counts) < max(
         FEWEST_CONFIRMED, LEAST_REPEATED * len(determinant.values)
     ):
         return []
-    pairs = _pairs_of_rows(determinant)
-    glance = pairs[:: len(pairs) // GLANCE_PAIRS + 1]
+    glance = _pairs_of_rows(determinant)
+    has_voters = has_enough_voters(determinant.counts.values())
     found: list[Dependency] = []
     disputed: list[Dependency] = []
     for field in profile.fields:
-        if field is determinant or len(field.counts) < 2 or not _may_agree(field, glance):
+        if field is determinant or len(field.counts) < 2 or not _may_agree(field, glance, may_be_dirty=has_voters):
             continue
         votes = _votes(field, determinant)
         if _holds(votes):
@@ -102,14 +103,17 @@ def _determined_by(determinant: Field, profile: Profile, natural_key: Sequence[F
             dirty = _dependency(field, determinant, votes, is_dirty=True)
             (found if is_noise(votes) else disputed).append(dirty)
     # Sources copy one another's mistakes, so there even a wrong value may have many votes.
-    is_disputed = len(disputed) > 1 or any(each.is_dirty for each in found)
-    return found + disputed if is_disputed and _is_reported_by_many(determinant, natural_key) else found
+    is_disputed = len(disputed) + sum(each.is_dirty for each in found) > 1
+    return found + disputed if is_disputed and _is_reported_by_many(determinant, profile) else found
 
 
-def _is_reported_by_many(subject: Field, natural_key: Sequence[Field]) -> bool:
-    """Whether the table has one row for each subject and source, with no time in its key to explain a change."""
-    sources = [field for field in natural_key if field is not subject]
-    return len(natural_key) == 2 and len(sources) == 1 and names.mentions(sources[0].name, names.SENDER)
+def _is_reported_by_many(subject: Field, profile: Profile) -> bool:
+    """Whether the table has one row for each subject and source, so that no change over time explains a dispute."""
+    return any(
+        len(set(zip(subject.cells, source.cells, strict=True))) >= (1 - MOST_FAILING) * profile.sample_size
+        for source in profile.fields
+        if names.mentions(source.name, names.SENDER) and len(source.counts) <= profile.sample_size / FEWEST_GROUPS
+    )
 
 
 def _blames_the_wrong_column(dependency: Dependency, found: Sequence[Dependency], profile: Profile) -> bool:
@@ -126,22 +130,22 @@ def _blames_the_wrong_column(dependency: Dependency, found: Sequence[Dependency]
 
 
 def _pairs_of_rows(determinant: Field) -> list[tuple[int, int]]:
-    """Pairs each row with the previous row of its group."""
-    latest: dict[str, int] = {}
-    pairs = []
+    """Pairs rows of the same group at random, since neighbours agree on much by accident. The seed is fixed."""
+    groups: dict[str | None, list[int]] = defaultdict(list)
     for row, value in enumerate(determinant.real):
-        if value is not None:
-            if value in latest:
-                pairs.append((latest[value], row))
-            latest[value] = row
-    return pairs
+        groups[value].append(row)
+    groups.pop(None, None)
+    repeated = [rows for rows in groups.values() if len(rows) > 1]
+    dice = Random(0)
+    chosen = dice.choices(repeated, [len(rows) - 1 for rows in repeated], k=GLANCE_PAIRS)
+    return [(one, other) for one, other in (dice.sample(rows, 2) for rows in chosen)]
 
 
-def _may_agree(field: Field, pairs: list[tuple[int, int]]) -> bool:
+def _may_agree(field: Field, pairs: list[tuple[int, int]], *, may_be_dirty: bool) -> bool:
     """Rules out most of a wide table's pairs of columns at a glance."""
     cells, chance = field.real, field.chance_of_a_match
     agreements = [cells[one] == cells[other] for one, other in pairs if cells[one] and cells[other]]
-    least = chance + LEAST_AGREEMENT_BEYOND_CHANCE if chance < 1 / 3 else 1 - 3 * MOST_FAILING
+    least = chance + LEAST_AGREEMENT_BEYOND_CHANCE if may_be_dirty and chance < 1 / 3 else 1 - 3 * MOST_FAILING
     return sum(agreements) > least * len(agreements)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from difflib import SequenceMatcher
 
 from dq_assets.suggest.profile import chance_of_a_match
@@ -18,18 +19,23 @@ MOST_GROUPS_COMPARED = 200
 ALIKE = 0.7
 
 
+def has_enough_voters(sizes: Collection[int]) -> bool:
+    """Whether most rows are in groups large enough to outvote many wrong values."""
+    large = [size for size in sizes if size >= FEWEST_VOTERS]
+    return len(large) >= FEWEST_GROUPS and sum(large) >= sum(sizes) / 2
+
+
 def has_clear_winners(votes: Votes) -> bool:
-    """Whether most rows are in groups large enough to vote, and each such group has a leading value of its own."""
+    """Whether each large group has a leading value of its own."""
     sizes = [sum(count for count, _ in group) for group in votes]
-    large = [(group, size) for group, size in zip(votes, sizes, strict=True) if size >= FEWEST_VOTERS]
-    voters = sum(size for _, size in large)
-    if len(large) < FEWEST_GROUPS or voters < sum(sizes) / 2:
+    if not has_enough_voters(sizes):
         return False
+    large = [(group, size) for group, size in zip(votes, sizes, strict=True) if size >= FEWEST_VOTERS]
     winners: Counter[str] = Counter()
     for ((_, winner), *_), size in large:
         winners[winner] += size
     return (
-        sum(group[0][0] for group, _ in large) >= (1 - MOST_DIRTY) * voters
+        sum(group[0][0] for group, _ in large) >= (1 - MOST_DIRTY) * winners.total()
         and _is_decided([group for group, _ in large], lead=1.25)
         and chance_of_a_match(winners.values()) <= MOST_ALIKE_WINNERS
     )

@@ -39,9 +39,9 @@ def is_key(field: Field, profile: Profile) -> bool:
     )
 
 
-def find_keys(profile: Profile, natural_key: Sequence[Field]) -> list[Draft]:
+def find_keys(profile: Profile) -> list[Draft]:
     drafts = [_draft((field.column,), field.filter) for field in profile.fields if is_key(field, profile)]
-    if natural_key:
+    if natural_key := _natural_key(profile):
         # Rows that lack a part would all count as repeats of one another.
         filled = [field.filter or field.column.is_not_null for field in natural_key if field.gaps]
         drafts.append(_draft(tuple(field.column for field in natural_key), all_of(*filled) if filled else ""))
@@ -49,7 +49,7 @@ def find_keys(profile: Profile, natural_key: Sequence[Field]) -> list[Draft]:
     return [draft for draft in drafts if not any(key <= {each.name for each in draft.columns} for key in enforced)]
 
 
-def find_natural_key(profile: Profile) -> tuple[Field, ...]:
+def _natural_key(profile: Profile) -> tuple[Field, ...]:
     """Finds the fewest columns that repeat together far less often than chance would have it."""
     candidates = [field for field in profile.fields if _may_be_a_part(field, profile)]
     candidates = sorted(candidates, key=_unlikeliness)[:MOST_CANDIDATES]

@@ -33,7 +33,10 @@ SIGNED = _vocabulary(
 ARRIVAL = _vocabulary("created inserted loaded ingested imported received recorded")
 CALENDAR = _vocabulary("year yr quarter month week day dayof dayofmonth weekday hour minute period season")
 TIME = _vocabulary("date datetime time timestamp at on day dob born birthday when since until")
-SENDER = _vocabulary("source src feed sender provider partner vendor supplier origin system batch file")
+SENDER = _vocabulary(
+    "source src feed sender provider partner vendor supplier publisher website site reporter annotator rater "
+    "system batch file"
+)
 OPTIONAL = _vocabulary(
     "note notes comment comments remark remarks memo middle suffix nickname fax optional alt alternate secondary "
     "coupon promo referrer referred parent manager supervisor reports"

@@ -26,7 +26,7 @@ WIDTHS = {
 }
 HEADER = list(WIDTHS)
 CHOICES: dict[str, Sequence[str]] = {
-    "rule_type": TYPES,
+    "rule_type": list(TYPES),
     "severity_weight": "12345",
     "min_severity": list(Severity),
     "active": ("yes", "no"),

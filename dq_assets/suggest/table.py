@@ -1,5 +1,6 @@
 """Drafts the rules that one table's sample suggests, for its columns and for the fields inside its documents."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from dq_assets.suggest.dependencies import Dependency, find_dependencies
 from dq_assets.suggest.documents import Inner, read_contents
 from dq_assets.suggest.draft import Draft
 from dq_assets.suggest.formats import find_format
-from dq_assets.suggest.keys import find_keys, find_natural_key
+from dq_assets.suggest.keys import find_keys
 from dq_assets.suggest.presence import find_presence
 from dq_assets.suggest.profile import Field, Profile
 from dq_assets.suggest.swaps import find_swaps
@@ -24,10 +25,9 @@ FEWEST_ROWS = 30
 
 
 def drafts_from_sample(profile: Profile, clock: Clock) -> list[Draft]:
-    natural_key = find_natural_key(profile)
-    dependencies = find_dependencies(profile, natural_key)
+    dependencies = find_dependencies(profile)
     drafts = [
-        *find_keys(profile, natural_key),
+        *find_keys(profile),
         *find_presence(profile, dependencies),
         *find_swaps(profile),
         *_shapes(profile.fields, dependencies),
@@ -58,9 +58,14 @@ def _filled(fields: Iterable[Field]) -> list[Field]:
 def _shapes(fields: Sequence[Field], dependencies: Mapping[Field, Dependency]) -> Iterator[Draft]:
     for field in _filled(fields):
         outvoted = dependencies[field].outvoted if field in dependencies else set()
-        # A list or a format refuses damaged text along with everything else.
-        if draft := find_value_set(field, outvoted) or find_format(field) or find_damage(field):
-            yield draft
+        damage = find_damage(field)
+        damaged = field.counts.keys() - filter(re.compile(damage.constraint).match, field.counts) if damage else set()
+        if shape := find_value_set(field, outvoted | damaged) or find_format(field):
+            yield shape
+        # A list or a format refuses damaged text along with the rest, unless `Mar-01` looks like one of its codes.
+        is_pattern = shape and shape.constraint.startswith("^")
+        if damage and (not shape or (is_pattern and any(re.match(shape.constraint, value) for value in damaged))):
+            yield damage
 
 
 def _inside(column: Column, profile: Profile, clock: Clock) -> Iterator[Draft]:

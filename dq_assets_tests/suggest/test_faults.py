@@ -99,6 +99,12 @@ def test_text_decoded_with_the_wrong_character_set(db, text, encoding):
     assert spoil(db, f"title = {garbled} || title", "id % 300 = 0") == flagged(db)
 
 
+def test_damage_is_never_listed_as_a_value_or_taken_for_a_code(db):
+    part = "(ARRAY['Abc', 'Xyz', 'Klm'])[1 + i % 3] || '-' || 10 + i % 89"
+    make(db, f"(ARRAY['Café', 'Bar'])[1 + i % 2] AS kind, {part} AS part")
+    assert spoil(db, "kind = 'CafÃ©'", "id % 16 = 0") | spoil(db, "part = 'Sep-19'", "id % 33 = 0") == flagged(db)
+
+
 def test_values_that_a_spreadsheet_rewrote(db):
     make(db, f"CASE WHEN i % 3 = 0 THEN i % 40 || '-' || i % 9 ELSE {WORD.format('i')} END AS label")
     rewritten = "(ARRAY['2-Sep', 'Mar-01', '3/4/2019', '2019-09-02 00:00:00', '1.23E+11', '#NAME?'])[1 + id / 50 % 6]"
@@ -114,7 +120,9 @@ def test_values_that_a_spreadsheet_rewrote(db):
     ],
     ids=["order", "another date", "span"],
 )
-@pytest.mark.parametrize("stored", ["{}", "({}) + time '10:00'", "to_char({}, 'DD/MM/YYYY')", "({})::text"])
+@pytest.mark.parametrize(
+    "stored", ["{}", "({}) + time '10:00'", "to_char({}, 'DD/MM/YYYY')", "to_char({}, 'FMMM/FMDD/YY')"]
+)
 def test_day_and_month_swapped(db, day, other, stored):
     make(db, f"{stored.format(day)} AS day, {other} AS other")
     assert flagged(db) == set()
