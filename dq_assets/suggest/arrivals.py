@@ -1,4 +1,4 @@
-"""Finds the column that tells when rows arrive, and from their rhythm the rules on freshness and volume."""
+"""Finds the column that tells when rows arrive, and from their rhythm the rules on freshness, volume and drift."""
 
 import re
 from datetime import date
@@ -9,11 +9,13 @@ from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.tables import MOMENTS, Kind
 from dq_assets.rules import values
 from dq_assets.rules.check import Clock
+from dq_assets.rules.drift.columns import MOST_COLUMNS
 from dq_assets.rules.durations import DAY
 from dq_assets.rules.forecast import FEWEST_DAYS
 from dq_assets.rules.punctuality import SATURDAY
 from dq_assets.suggest import names
-from dq_assets.suggest.draft import Draft
+from dq_assets.suggest.draft import Draft, names_cell
+from dq_assets.suggest.keys import is_key
 from dq_assets.suggest.profile import Field, Profile
 
 RECENT_DAYS = 56
@@ -23,7 +25,7 @@ MOST_UNDATED_OR_AHEAD = 0.05
 
 
 def find_arrivals(profile: Profile, snapshot: Snapshot, clock: Clock) -> list[Draft]:
-    """Drafts freshness and volume rules, unless the table has stopped growing and so may be an archive."""
+    """Drafts the rules on arrivals, unless the table has stopped growing and so may be an archive."""
     live = [field for field in profile.fields if _is_live(field, clock.today)]
     if not live:
         return []
@@ -37,10 +39,28 @@ def find_arrivals(profile: Profile, snapshot: Snapshot, clock: Clock) -> list[Dr
     )
     if len(counts) < FEWEST_ACTIVE_DAYS:
         return []
-    drafts = [_freshness(field, sorted(counts))]
+    days = sorted(counts)
+    on_weekdays = all(day.weekday() < SATURDAY for day in days)
+    patience = 2 * max(_wait(start, end, on_weekdays) for start, end in pairwise(days))
+    constraint = f"{patience}d{' on weekdays' if on_weekdays else ''}"
+    reason = "New rows keep arriving, and this is twice the longest recent wait for them."
+    drafts = [Draft((field.column,), "freshness", reason, constraint)]
     if len(counts) > FEWEST_DAYS and median(counts.values()) >= FEWEST_ROWS_A_DAY and not _changes(field):
         drafts.append(Draft((field.column,), "volume", "Rows arrive steadily enough to learn what a day brings."))
+        if _wait(days[-1], clock.today, on_weekdays) <= patience:
+            drafts += _drift(field, profile)
     return drafts
+
+
+def _drift(arrival: Field, profile: Profile) -> list[Draft]:
+    """Watches the whole table, unless it has only ids and times, which drift ignores."""
+    others = [field for field in profile.fields if field.column.kind not in MOMENTS and not is_key(field, profile)]
+    if not others or others == [arrival]:
+        return []
+    is_too_wide = len(profile.table.columns) > MOST_COLUMNS
+    listed = names_cell(field.column for field in others[:MOST_COLUMNS] if field is not arrival) if is_too_wide else ""
+    reason = "The table grows by day, so each day's columns can be compared with those of earlier days."
+    return [Draft((arrival.column,), "drift", reason, listed)]
 
 
 def _changes(field: Field) -> bool:
@@ -57,12 +77,5 @@ def _is_live(field: Field, today: date) -> bool:
     return is_complete and max(past) >= (today - RECENT_DAYS * DAY).isoformat()
 
 
-def _freshness(field: Field, days: list[date]) -> Draft:
-    on_weekdays = all(day.weekday() < SATURDAY for day in days)
-    longest_wait = max(
-        sum(not on_weekdays or (start + ahead * DAY).weekday() < SATURDAY for ahead in range((end - start).days))
-        for start, end in pairwise(days)
-    )
-    constraint = f"{2 * longest_wait}d{' on weekdays' if on_weekdays else ''}"
-    reason = "New rows keep arriving, and this is twice the longest recent wait for them."
-    return Draft((field.column,), "freshness", reason, constraint)
+def _wait(start: date, end: date, on_weekdays: bool) -> int:
+    return sum(not on_weekdays or (start + ahead * DAY).weekday() < SATURDAY for ahead in range((end - start).days))

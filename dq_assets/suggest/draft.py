@@ -7,7 +7,7 @@ from dq_assets.postgres.tables import Column
 
 # Any more, and the rule would not describe the healthy majority.
 MOST_FAILING = 0.1
-TABLE_RULES = ("freshness", "volume")
+TABLE_RULES = ("freshness", "volume", "drift")
 
 
 @dataclass(frozen=True)

@@ -71,9 +71,14 @@ def suggest_rules(
     if len(new) < len(drafts):
         notices.append(f"Left out {count_of(len(drafts) - len(new), 'rule')} that the current sheet has.")
 
-    untried = [_untried(table, draft) for table, draft in new]
-    for (_, draft), rule, found in zip(new, untried, _try(untried, settings, clock, progress), strict=True):
-        if found.status is Status.ERROR:
+    # A drift rule holds no guess to refute, and its first run reads many days.
+    guesses = [_untried(table, draft) for table, draft in new if draft.rule_type != "drift"]
+    results = iter(_try(guesses, settings, clock, progress))
+    for table, draft in new:
+        rule = _untried(table, draft)
+        if draft.rule_type == "drift":
+            rules.append(replace(rule, severity_weight=2, notes=f"{draft.reason} It has not been run yet."))
+        elif (found := next(results)).status is Status.ERROR:
             failures.append(f"Left out the {rule.rule_type} rule on {found.key.subject}. {found.message}")
         elif kept := _borne_out(rule, draft, found):
             rules.append(kept)

@@ -144,6 +144,18 @@ def test_only_a_live_table_gets_freshness_and_volume(db):
     assert {each.rule_type for each in suggested(now="2026-03-20T12:00Z")} == {"null", "out_of_range"}
 
 
+def test_a_table_that_grows_by_day_gets_a_drift_rule_that_works(db):
+    db.sql("""
+        CREATE TABLE trips AS SELECT timestamptz '2026-02-01 00:00Z' + i * interval '10 minutes' AS created_at,
+        dice(i, 1) AS metres FROM generate_series(0, 31 * 144 - 1) i""")
+    assert constraints(suggested(now="2026-03-20T06:00Z"), "drift") == {}
+    [drift] = [each for each in suggested(now="2026-03-04T06:00Z") if each.rule_type == "drift"]
+    db.sheet.write_text(as_csv([drift]))
+    assert [each.status for each in db.measure(as_of="2026-03-04T06:00Z")] == ["pass"]
+    db.sql("UPDATE trips SET metres = metres * 1000 WHERE created_at >= '2026-03-03 00:00Z'")
+    assert [each.status for each in db.measure(as_of="2026-03-04T06:00Z")] == ["fail"]
+
+
 def test_every_type_of_column_can_be_studied(db):
     db.sql("""
         CREATE TYPE mood AS ENUM ('up', 'down'); CREATE TYPE pair AS (a int, b int);
