@@ -1,6 +1,7 @@
 """Finds the column that tells when rows arrive, and from their rhythm the rules on freshness, volume and drift."""
 
 import re
+from collections import Counter
 from datetime import date
 from itertools import pairwise
 from statistics import median
@@ -14,6 +15,7 @@ from dq_assets.rules.durations import DAY
 from dq_assets.rules.forecast import FEWEST_DAYS
 from dq_assets.rules.punctuality import SATURDAY
 from dq_assets.suggest import names
+from dq_assets.suggest.dates import GLANCE_VALUES
 from dq_assets.suggest.draft import Draft, names_cell
 from dq_assets.suggest.keys import is_key
 from dq_assets.suggest.profile import Field, Profile
@@ -72,9 +74,13 @@ def _is_live(field: Field, today: date) -> bool:
     if field.column.kind not in (*MOMENTS, Kind.TEXT) or names.mentions(field.name, names.FUTURE):
         return False
     dated = re.compile(values.DAY).match
-    past = [value[:10] for value in field.values if dated(value) and value[:10] <= today.isoformat()]
-    is_complete = len(past) >= (1 - MOST_UNDATED_OR_AHEAD) * len(field.cells)
-    return is_complete and max(past) >= (today - RECENT_DAYS * DAY).isoformat()
+    recent = (today - RECENT_DAYS * DAY).isoformat()
+    if not any(map(dated, field.values[:GLANCE_VALUES])) or max(field.counts) < recent:
+        return False
+    days = Counter(value[:10] for value in field.values)
+    past = [day for day in days if dated(day) and day <= today.isoformat()]
+    is_complete = sum(days[day] for day in past) >= (1 - MOST_UNDATED_OR_AHEAD) * len(field.cells)
+    return is_complete and max(past) >= recent
 
 
 def _wait(start: date, end: date, on_weekdays: bool) -> int:

@@ -1,10 +1,11 @@
 """Finds the columns that name a row, where the database does not enforce that."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
 
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import MOMENTS, Column, Kind
@@ -20,9 +21,10 @@ FEWEST_EXPECTED_REPEATS, RARER_THAN_CHANCE = 15, 5
 MOST_CANDIDATES, MOST_PARTS = 12, 5
 FEWEST_EXPLAINED = 5
 KEY_LIKE, LABEL, MEASURE = range(3)
-GLANCE_ROWS = 600
 PART_KINDS = (Kind.TEXT, Kind.INTEGER, Kind.UUID, Kind.ENUM, *MOMENTS)
 CODE = "[A-Za-z_-]*[0-9]+|[A-Z0-9_-]+"
+
+Hashes = Mapping[Field, NDArray[np.int64]]
 
 
 def is_key(field: Field, profile: Profile) -> bool:
@@ -53,11 +55,15 @@ def _natural_key(profile: Profile) -> tuple[Field, ...]:
     """Finds the fewest columns that repeat together far less often than chance would have it."""
     candidates = [field for field in profile.fields if _may_be_a_part(field, profile)]
     candidates = sorted(candidates, key=_unlikeliness)[:MOST_CANDIDATES]
+    # A row's hashes add up to a hash of the row. The factor tells (a, b) from (b, a).
+    hashes = {
+        field: np.fromiter(map(hash, field.cells), np.int64) * (2 * place + 1) for place, field in enumerate(candidates)
+    }
     # Enough measurements make a row unique, so they are tried only after the other columns have failed.
     labels = [field for field in candidates if _unlikeliness(field) < MEASURE]
     for fields in (labels, candidates) if labels != candidates else (labels,):
         for size in range(2, MOST_PARTS + 1):
-            if found := list(_keys_of_size(size, fields, profile)):
+            if found := list(_keys_of_size(size, fields, hashes, profile)):
                 repeats, key = min(found, key=lambda each: _doubt(*each))
                 return _with_year(_completed(key, repeats, labels, profile), profile)
     return ()
@@ -108,33 +114,21 @@ def _unlikeliness(field: Field) -> int:
     return MEASURE if field.is_measure else LABEL
 
 
-def _keys_of_size(size: int, fields: Sequence[Field], profile: Profile) -> Iterator[tuple[int, tuple[Field, ...]]]:
+def _keys_of_size(
+    size: int, fields: Sequence[Field], hashes: Hashes, profile: Profile
+) -> Iterator[tuple[int, tuple[Field, ...]]]:
     """Yields each key with the number of rows that repeat it."""
-
-    @cache
-    def glance(field: Field, grouped_by: Field) -> list[str | None]:
-        return [field.cells[row] for row in whole_groups(grouped_by)]
-
-    whole_groups = cache(_whole_groups)
     rows = profile.sample_size
     for parts in combinations(fields, size):
         expected = prod(part.chance_of_a_match for part in parts) * rows**2 / 2
         if expected < FEWEST_EXPECTED_REPEATS or prod(len(part.tally) for part in parts) < DOMINANT * rows:
             continue
-        most_repeats = min(expected / RARER_THAN_CHANCE, MOST_REPEATED * rows)
-        finest = max(parts, key=lambda part: len(part.counts))
-        seen = list(zip(*(glance(part, finest) for part in parts), strict=True))
-        if len(seen) - len(set(seen)) > 2 * most_repeats * len(seen) / rows + 2:
-            continue
-        counts = Counter(zip(*(part.cells for part in parts), strict=True))
-        if rows - len(counts) <= most_repeats and _is_nearly_unique(counts.values(), profile):
-            yield rows - len(counts), parts
-
-
-def _whole_groups(field: Field) -> list[int]:
-    """A few rows that include every row with the same value, so that they show repeats at the whole sample's rate."""
-    chosen = set(list(field.tally)[:: len(field.cells) // GLANCE_ROWS + 1])
-    return [row for row, cell in enumerate(field.cells) if cell in chosen]
+        combined = np.sort(sum((hashes[part] for part in parts[1:]), hashes[parts[0]]))
+        repeats = int(np.count_nonzero(combined[1:] == combined[:-1]))
+        if repeats <= min(expected / RARER_THAN_CHANCE, MOST_REPEATED * rows):
+            _, counts = np.unique(combined, return_counts=True)
+            if _is_nearly_unique(counts.tolist(), profile):
+                yield repeats, parts
 
 
 def _draft(columns: tuple[Column, ...], condition: str) -> Draft:

@@ -1,7 +1,9 @@
 """Finds required fields, fields that are required in some rows only, and fields that are left out together."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import combinations
+
+import numpy as np
 
 from dq_assets.postgres.quoting import all_of, literal
 from dq_assets.postgres.tables import Kind
@@ -104,12 +106,18 @@ def _left_out_together(fields: Sequence[Field], states: Sequence[Field]) -> list
 
 
 def _pairs_with_like_gaps(fields: Sequence[Field]) -> Iterator[tuple[int, Field, Field]]:
-    masks = {field: sum(1 << row for row in field.gaps) for field in fields}
+    masks = {field: _as_bits(field.gaps, len(field.cells)) for field in fields}
     for one, other in combinations(fields, 2):
         both, apart = (masks[one] & masks[other]).bit_count(), (masks[one] ^ masks[other]).bit_count()
         neither = len(one.cells) - both - apart
         if min(both, neither) >= max(FEWEST_GAPS, 2 * apart) and apart <= 2 * MOST_MISSING * len(one.cells):
             yield apart, one, other
+
+
+def _as_bits(rows: Set[int], row_count: int) -> int:
+    flags = np.zeros(row_count, dtype=bool)
+    flags[list(rows)] = True
+    return int.from_bytes(np.packbits(flags).tobytes())
 
 
 def _together_draft(group: Sequence[Field]) -> Draft:
