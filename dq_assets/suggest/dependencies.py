@@ -25,6 +25,7 @@ LEAST_AGREEMENT_BEYOND_CHANCE = 0.07
 # A dissenting value with this share of the winner's rows is a second truth, as with two towns of one name.
 RIVAL = 0.25
 FEW_VALUES = 5
+MOST_ALIKE_MEASURES = 0.06
 
 
 @dataclass(frozen=True)
@@ -99,12 +100,17 @@ def _determined_by(determinant: Field, profile: Profile) -> list[Dependency]:
         votes = _votes(field, determinant)
         if _holds(votes):
             found.append(_dependency(field, determinant, votes, is_dirty=False))
-        elif has_clear_winners(votes):
+        elif _may_be_dirty(field) and has_clear_winners(votes):
             dirty = _dependency(field, determinant, votes, is_dirty=True)
             (found if is_noise(votes) else disputed).append(dirty)
     # Sources copy one another's mistakes, so there even a wrong value may have many votes.
     is_disputed = len(disputed) + sum(each.is_dirty for each in found) > 1
     return found + disputed if is_disputed and _is_reported_by_many(determinant, profile) else found
+
+
+def _may_be_dirty(field: Field) -> bool:
+    """A number with few values, such as a quantity, has a usual one in each group without the others being wrong."""
+    return not field.is_measure or field.chance_of_a_match <= MOST_ALIKE_MEASURES
 
 
 def _is_reported_by_many(subject: Field, profile: Profile) -> bool:

@@ -61,7 +61,9 @@ def is_noise(votes: Votes) -> bool:
         pairs += rows * (rows - 1)
         matches += sum(count * (count - 1) for count, value in losers if count > 1 and not _is_variant(value, winner))
         everywhere.update({value: count for count, value in losers})
-    is_scattered = matches <= (1.5 * chance_of_a_match(everywhere.values()) + 0.02) * pairs
+    chance = chance_of_a_match(everywhere.values())
+    # A group's losers cannot be its winner, which makes them a little more alike than chance.
+    is_scattered = matches <= (chance * (1.1 + chance) + 0.015) * pairs
     return is_scattered and pairs > 2 * FEWEST_GROUPS and _is_decided(votes, lead=1.5)
 
 

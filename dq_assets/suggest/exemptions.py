@@ -13,7 +13,7 @@ from dq_assets.suggest.value_sets import FEWEST_ROWS, is_quotable
 MOST_STATES = 12
 MOST_STATELESS = 0.05
 NEARLY_ALL = 0.8
-FEWEST_EXPLAINED, LEAST_EXPLAINED = 10, 0.1
+FEWEST_EXPLAINED, LEAST_EXPLAINED = 5, 0.1
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ LEAST_RESPELLED = 0.02
 LONGEST_ABBREVIATION = 3
 NUMBER_WITH_UNIT = rf"[$€£]? ?{NUMBER} ?(?:%|[$€£]|[A-Za-z]{{1,6}}\.?)?"
 SERIAL = "[A-Z0-9]+"
+LETTERED = "[A-Z][0-9]+|[0-9]+[A-Z]"
 
 
 def find_format(field: Field) -> Draft | None:
@@ -39,9 +40,9 @@ def find_format(field: Field) -> Draft | None:
         return Draft((field.column,), "format", reason, spelled, field.filter, most_failing=0.8)
     name = _named_format(field)
     pattern = _pattern(field) if name is None or (name in ("integer", "number") and field.is_code) else None
-    # Ids such as C1042 among plain ones are a second series.
-    if name == "integer" and names.ends_in(field.name, names.KEY) and field.share_matching("[A-Z][0-9]+") > 0.01:
-        name, pattern = None, "^[A-Z]?[0-9]+$"
+    # Ids such as C1042 or 1042B among plain ones are a second series.
+    if name == "integer" and names.ends_in(field.name, names.KEY) and field.share_matching(LETTERED) > 0.01:
+        name, pattern = None, f"^(?:[0-9]+|{LETTERED})$"
     if pattern and (name is None or "+" not in pattern):
         return Draft((field.column,), "format", "Nearly all values have this shape.", pattern, field.filter)
     if name:

@@ -65,20 +65,20 @@ def _natural_key(profile: Profile) -> tuple[Field, ...]:
         for size in range(2, MOST_PARTS + 1):
             if found := list(_keys_of_size(size, fields, hashes, profile)):
                 repeats, key = min(found, key=lambda each: _doubt(*each))
-                return _with_year(_completed(key, repeats, labels, profile), profile)
+                return _with_calendar(_completed(key, repeats, labels, profile), profile)
     return ()
 
 
-def _with_year(key: Sequence[Field], profile: Profile) -> tuple[Field, ...]:
+def _with_calendar(key: Sequence[Field], profile: Profile) -> tuple[Field, ...]:
     """A table of one year's rows does not show that its months need the year."""
-    has_calendar = any(names.mentions(field.name, names.CALENDAR) for field in key)
-    years = [field for field in profile.fields if has_calendar and names.words(field.name) == ["year"]]
-    return tuple(sorted({*key, *years}, key=profile.fields.index))
+    calendar = [field for field in profile.fields if names.mentions(field.name, names.CALENDAR)]
+    constant = [field for field in calendar if len(field.tally) == 1 and not set(key).isdisjoint(calendar)]
+    return tuple(sorted({*key, *constant}, key=profile.fields.index))
 
 
 def _doubt(repeats: int, key: Sequence[Field]) -> float:
-    """The smaller it is, the less can chance explain how seldom the key repeats."""
-    return (repeats + 1) / prod(part.chance_of_a_match for part in key)
+    """It is small when chance cannot explain how seldom the key repeats, and when its parts look like those of keys."""
+    return (repeats + 1) * prod((1 + _unlikeliness(part)) / part.chance_of_a_match for part in key)
 
 
 def _completed(

@@ -35,7 +35,7 @@ def find_presence(profile: Profile, dependencies: Mapping[Field, Dependency]) ->
         elif field in known:
             reason = f"Where it is left out, other rows with the same {dependencies[field].determinant.name} have it."
             drafts.append(_required(field, reason, most_failing=MOST_MISSING_IF_KNOWN))
-        elif not any(field in group for group in groups) and _is_mostly_filled(field, profile):
+        elif not any(field in group for group in groups) and _is_mostly_filled(field, profile, dependencies.get(field)):
             is_nearly_full = len(field.gaps) <= MOST_MISSING * len(field.cells)
             reason = "Nearly every row has a value." if is_nearly_full else "Most rows have a value."
             drafts.append(_required(field, reason, most_failing=2 * (MOST_MISSING if is_nearly_full else MOST_BLANK)))
@@ -54,13 +54,15 @@ def _required(field: Field, reason: str, most_failing: float, condition: str = "
     return Draft((field.column,), rule_type, reason, _markers(field), condition, most_failing)
 
 
-def _is_mostly_filled(field: Field, profile: Profile) -> bool:
+def _is_mostly_filled(field: Field, profile: Profile, dependency: Dependency | None) -> bool:
     required = profile.guarantees.required
     if field.name in required:
         return field.column.kind is Kind.TEXT and len(field.gaps) <= MOST_BLANK * len(field.cells)
     if names.is_optional(field.name):
         return False
-    if isinstance(field.column, Inner):
+    # A document may leave a key out, and so may whole groups, such as all the lines of a guest's order.
+    is_left_out_by_group = dependency and dependency.group_count >= MANY_GROUPS
+    if isinstance(field.column, Inner) or is_left_out_by_group:
         return len(field.gaps) <= MOST_MISSING * len(field.cells)
     # A NULL is the proper way to leave a value out, so it is less suspect than a blank.
     is_declared_optional = bool(required.difference(profile.table.primary_key))

@@ -59,6 +59,19 @@ def test_a_mere_preference_is_no_dependency(db):
     assert flagged(db) == set()
 
 
+def test_a_usual_quantity_is_no_dependency(db):
+    make(
+        db,
+        "dice(i, 1) % 40 AS product_id, 1 + CASE WHEN dice(i, 2) < 500 THEN dice(i, 1) ELSE dice(i, 3) END % 8 AS qty",
+    )
+    assert flagged(db) == set()
+
+
+def test_a_field_that_whole_groups_lack_is_optional(db):
+    make(db, f"i / 6 AS order_no, CASE WHEN i / 6 % 5 > 0 THEN {WORD.format('i / 6')} ELSE '' END AS buyer")
+    assert flagged(db) == set()
+
+
 @pytest.mark.parametrize("nothing", ["''", "' '", "NULL"])
 def test_blanks_in_a_mostly_filled_column(db, nothing):
     make(db, f"{WORD.format('i')} AS title")
