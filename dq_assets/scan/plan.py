@@ -65,6 +65,12 @@ class Step:
         return all_of(self.target.filter, self.row_check.judged)
 
     @property
+    def unjudged_sql(self) -> str:
+        if self.target.filter:
+            return f"({self.judged_sql}) IS NOT TRUE"
+        return f"NOT ({self.judged_sql})" if self.row_check.judged else "false"
+
+    @property
     def failing_sql(self) -> str:
         """The condition that a failing row meets. Counts, samples and the query shown to users all use it."""
         return all_of(self.target.filter, self.row_check.judged, self.row_check.broken)
@@ -103,7 +109,7 @@ def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
     personal_columns = personal.columns_of(table)
     steps, errors = [], []
     for rule in [*work.rules, *broken_settings]:
-        target = Target(rule, table, catalog, clock)
+        target = Target(rule, table, catalog, clock, personal_columns)
         target.label()
         try:
             if rule.problem:
@@ -115,7 +121,8 @@ def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
                 is_personal = not personal_columns.isdisjoint(check.shown)
             elif is_personal := _may_show(rule, check, personal):
                 # A table rule words its own message, so it is built again as one that does not share values.
-                check = TYPES[rule.rule_type].build(Target(replace(rule, share_values=False), table, catalog, clock))
+                private = Target(replace(rule, share_values=False), table, catalog, clock, personal_columns)
+                check = TYPES[rule.rule_type].build(private)
             steps.append(Step(target, check, scope, is_personal))
         except DqError as error:
             message = rule.blame(error.column, str(error)) if isinstance(error, CellError) else str(error)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import date
 
+from more_itertools import chunked
+
 from dq_assets.model import Dimension, Memory
 from dq_assets.postgres.tables import Column
 from dq_assets.rules import periods, values
@@ -10,22 +12,35 @@ from dq_assets.rules.calendars import Calendar, split_calendar
 from dq_assets.rules.check import Evidence, Judgement, RuleType, TableCheck, Target, cell
 from dq_assets.rules.drift.columns import watched_columns
 from dq_assets.rules.drift.days import days_sql, judge_days, silent_since
+from dq_assets.rules.drift.loads import judge_loads
 from dq_assets.rules.drift.profiles import Profiles
 from dq_assets.rules.drift.report import with_silence
 from dq_assets.rules.drift.watch import Watch
+
+# All nine weeks of a large table's first run would not fit in one statement's time limit.
+DAYS_A_STATEMENT = 8
 
 
 def build(target: Target) -> TableCheck:
     target.refuse_threshold()
     typed, calendar = split_calendar(target.rule.constraint)
-    field = target.column()
+    field = target.column() if target.rule.field_name else None
     with cell("by"):
         unwatched = [*(target.table.column_list(target.rule.by) if target.rule.by else ()), field]
-    columns = watched_columns(typed, target.table, [column.name for column in unwatched])
-    watch = Watch(columns, frozenset(), target.rule.share_values)
+    columns = watched_columns(typed, target.table, [column.name for column in unwatched if column])
+    watch = Watch(columns, frozenset(column.name for column in target.personal_columns), target.rule.share_values)
     # Personal columns are left out, because the rule shows none of their values and may show those of the others.
     shown = ", ".join(column.sql for column in columns if column.name not in watch.personal)
-    return _by_day(target, field, calendar, watch, f"SELECT {shown} FROM {target.table.sql}")
+    shown_sql = f"SELECT {shown} FROM {target.table.sql}"
+    if field:
+        return _by_day(target, field, calendar, watch, shown_sql)
+    periods.refuse_delay(calendar)
+
+    def judge(evidence: Evidence) -> Judgement:
+        assert evidence.loads
+        return judge_loads(target, calendar, watch, evidence, evidence.loads)
+
+    return TableCheck(f"the rows of a load{calendar.words} must be like those of earlier loads", judge, (shown_sql,))
 
 
 def _by_day(target: Target, field: Column, calendar: Calendar, watch: Watch, shown_sql: str) -> TableCheck:
@@ -38,8 +53,9 @@ def _by_day(target: Target, field: Column, calendar: Calendar, watch: Watch, sho
         def read(days: Sequence[date]) -> dict[date, Profiles]:
             # Groups that ask for the same days share one query.
             asked = evidence.days_to_read if target.rule.by and set(days) <= set(evidence.days_to_read) else days
-            profiles = watch.read(evidence, days_sql(asked, field, day_sql), [day_sql])
-            found.update({day: each for (day,), each in profiles.items()})
+            for some in chunked(asked, DAYS_A_STATEMENT):
+                profiles = watch.read(evidence, days_sql(some, field, day_sql), [day_sql])
+                found.update({day: each for (day,), each in profiles.items()})
             return found
 
         # Under `--as-of`, the memory may be of days that have not come yet.
