@@ -9,7 +9,7 @@ from dq_assets.postgres.quoting import all_of, literal
 from dq_assets.postgres.tables import Kind
 from dq_assets.suggest import names
 from dq_assets.suggest.dependencies import MANY_GROUPS, Dependency
-from dq_assets.suggest.documents import Inner
+from dq_assets.suggest.documents import Elements, Inner
 from dq_assets.suggest.draft import Draft, list_cell
 from dq_assets.suggest.exemptions import NEARLY_ALL, Exemption, find_exemption, find_states
 from dq_assets.suggest.profile import Field, Profile, folded
@@ -25,7 +25,7 @@ MOST_EXEMPTIONS = 2
 
 def find_presence(profile: Profile, dependencies: Mapping[Field, Dependency]) -> list[Draft]:
     states = find_states(profile)
-    fields = [field for field in profile.fields if field.values]
+    fields = [field for field in profile.fields if field.values and not isinstance(field, Elements)]
     known = {field for field in fields if _is_known_from_its_group(field, dependencies.get(field))}
     groups = _left_out_together([field for field in fields if field not in known], states)
     drafts = list(map(_together_draft, groups))

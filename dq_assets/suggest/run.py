@@ -13,7 +13,7 @@ from dq_assets.model.wording import count_of, percent
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.session import Session
-from dq_assets.postgres.tables import Column, Table
+from dq_assets.postgres.tables import Table
 from dq_assets.rules.check import Clock
 from dq_assets.rules.grid import Grid
 from dq_assets.rules.sheet import parse_rules
@@ -106,7 +106,7 @@ def _learn(typed_tables: Sequence[str], session: Session, clock: Clock, progress
     return learner
 
 
-Subject = tuple[Table, frozenset[Column], str]
+Subject = tuple[Table, frozenset[str], str]
 
 
 def _covered(existing: Iterable[Rule], catalog: Catalog) -> set[Subject]:
@@ -114,17 +114,24 @@ def _covered(existing: Iterable[Rule], catalog: Catalog) -> set[Subject]:
     for rule in existing:
         try:
             table = catalog.table(rule.source_table)
-            covered.add((table, frozenset(table.column_list(rule.field_name)), rule.rule_type))
+            covered.add((table, _names(rule, table), rule.rule_type))
         except DqError:
             continue  # It names no column that a draft could be about.
     return covered
+
+
+def _names(rule: Rule, table: Table) -> frozenset[str]:
+    """The field of an `expression` rule is a free label, such as a path."""
+    if rule.rule_type == "expression":
+        return frozenset(part.strip().strip('"') for part in rule.field_name.split(","))
+    return frozenset(column.name for column in table.column_list(rule.field_name))
 
 
 def _is_covered(table: Table, draft: Draft, covered: set[Subject]) -> bool:
     """Whether the sheet has this rule. `null` and `blank` count as the same unless the draft lists markers."""
     is_plain_presence = draft.rule_type in ("null", "blank") and not draft.constraint
     types = ("null", "blank") if is_plain_presence else (draft.rule_type,)
-    return any((table, frozenset(draft.columns), each) in covered for each in types)
+    return any((table, frozenset(column.name for column in draft.columns), each) in covered for each in types)
 
 
 def _untried(table: Table, draft: Draft) -> Suggestion:

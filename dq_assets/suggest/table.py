@@ -14,6 +14,7 @@ from dq_assets.suggest.damage import find_damage
 from dq_assets.suggest.dependencies import Dependency, find_dependencies
 from dq_assets.suggest.documents import Inner, read_contents
 from dq_assets.suggest.draft import Draft
+from dq_assets.suggest.expressions import as_expression
 from dq_assets.suggest.formats import find_format
 from dq_assets.suggest.keys import find_keys
 from dq_assets.suggest.presence import find_presence
@@ -32,6 +33,7 @@ def drafts_from_sample(profile: Profile, clock: Clock) -> list[Draft]:
         *find_swaps(profile),
         *_shapes(profile.fields, dependencies),
         *(each.draft for each in dependencies.values()),
+        *(draft for column in profile.documents for draft in _inside(column, profile, clock)),
     ]
     # A list or a format already refuses a blank, and the database refuses a NULL.
     shaped = {
@@ -69,12 +71,13 @@ def _shapes(fields: Sequence[Field], dependencies: Mapping[Field, Dependency]) -
 
 
 def _inside(column: Column, profile: Profile, clock: Clock) -> Iterator[Draft]:
+    # A row with no document is a matter for the column's own rule.
+    has_document = "" if column.name in profile.guarantees.required else column.is_not_null
     for part in read_contents(column, profile):
         fields = [field for field in part.fields if isinstance(field.column, Inner)]
-        for draft in find_presence(part, {}):
-            if all(isinstance(each, Inner) for each in draft.columns):
-                # A row with no document is a matter for the column's own rule.
-                is_optional = column.name not in profile.guarantees.required
-                yield replace(draft, filter=all_of(column.is_not_null, draft.filter)) if is_optional else draft
-        yield from _shapes(fields, {})
-        yield from find_ranges(_filled(fields), part, clock.today)
+        drafts = [*find_presence(part, {}), *_shapes(fields, {}), *find_ranges(_filled(fields), part, clock.today)]
+        for draft in drafts:
+            inner = [each for each in draft.columns if isinstance(each, Inner)]
+            if len(inner) == len(draft.columns):
+                condition = all_of(has_document, draft.filter) if has_document else draft.filter
+                yield as_expression(replace(draft, filter=condition), inner[0])
