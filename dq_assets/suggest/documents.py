@@ -42,9 +42,6 @@ class Elements(Field):
     def filter(self) -> str:
         return ""
 
-    def only_matching(self, regex: str) -> str:
-        return ""
-
 
 def read_contents(column: Column, profile: Profile) -> list[Profile]:
     """Returns the sampled rows that have a document, with its fields added, and a profile for each field in a list."""

@@ -116,15 +116,16 @@ def _covered(existing: Iterable[Rule], catalog: Catalog) -> set[Subject]:
             table = catalog.table(rule.source_table)
             covered.add((table, _names(rule, table), rule.rule_type))
         except DqError:
-            continue  # It names no column that a draft could be about.
+            continue  # It names no table that a draft could be about.
     return covered
 
 
 def _names(rule: Rule, table: Table) -> frozenset[str]:
-    """The field of an `expression` rule is a free label, such as a path."""
-    if rule.rule_type == "expression":
-        return frozenset(part.strip().strip('"') for part in rule.field_name.split(","))
-    return frozenset(column.name for column in table.column_list(rule.field_name))
+    """The names of the rule's columns. A path or a label is taken as it is typed."""
+    try:
+        return frozenset(column.name for column in table.column_list(rule.field_name))
+    except DqError:
+        return frozenset(part.strip() for part in rule.field_name.split(","))
 
 
 def _is_covered(table: Table, draft: Draft, covered: set[Subject]) -> bool:

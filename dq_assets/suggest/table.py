@@ -14,7 +14,6 @@ from dq_assets.suggest.damage import find_damage
 from dq_assets.suggest.dependencies import Dependency, find_dependencies
 from dq_assets.suggest.documents import Inner, read_contents
 from dq_assets.suggest.draft import Draft
-from dq_assets.suggest.expressions import as_expression
 from dq_assets.suggest.formats import find_format
 from dq_assets.suggest.keys import find_keys
 from dq_assets.suggest.presence import find_presence
@@ -75,9 +74,11 @@ def _inside(column: Column, profile: Profile, clock: Clock) -> Iterator[Draft]:
     has_document = "" if column.name in profile.guarantees.required else column.is_not_null
     for part in read_contents(column, profile):
         fields = [field for field in part.fields if isinstance(field.column, Inner)]
-        drafts = [*find_presence(part, {}), *_shapes(fields, {}), *find_ranges(_filled(fields), part, clock.today)]
-        for draft in drafts:
-            inner = [each for each in draft.columns if isinstance(each, Inner)]
-            if len(inner) == len(draft.columns):
-                condition = all_of(has_document, draft.filter) if has_document else draft.filter
-                yield as_expression(replace(draft, filter=condition), inner[0])
+        ranges = find_ranges(_filled(fields), part, clock.today)
+        # Each rule on a path reads every document, and a range already refuses what is no number.
+        ranged = {draft.columns for draft in ranges}
+        yield from (replace(draft, filter="") for draft in ranges)
+        yield from (draft for draft in _shapes(fields, {}) if draft.columns not in ranged)
+        for draft in find_presence(part, {}):
+            if all(isinstance(each, Inner) for each in draft.columns):
+                yield replace(draft, filter=all_of(has_document, draft.filter)) if has_document else draft
