@@ -24,6 +24,7 @@ RULES = [
     rule("t", "code", "duplicate"),
     rule("t", "code, amount", "duplicate"),
     rule("t", "id", "duplicate", filter="amount > 10"),
+    rule("t", "lower(code)", "duplicate", by="part"),
     rule("t", "parent_id", "referential", "p.id"),
     rule("t", "parent_code", "referential", "p.id"),
 ]

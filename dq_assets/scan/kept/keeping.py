@@ -53,7 +53,10 @@ class Keeping:
         row_size = self._addressing.size + HASHES.itemsize
         rows = self._rows(found, future, work.mark.row_count, min(MOST_ROWS, room // row_size))
         hashes = dict(
-            hashes_of(step, own, self.hash_key) for step, own in records.items() if name_of(step.failing_sql) in rows
+            hashes_of(step, own, self.hash_key)
+            for step, own in records.items()
+            if isinstance(failing := found[step].rows, RowsAt)
+            and rows.get(name_of(step.failing_sql)) == failing.addresses
         )
         room -= sum(map(len, (*rows.values(), *hashes.values())))
         parents, keys = {}, {}
