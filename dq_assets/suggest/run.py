@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import psycopg
 
@@ -12,13 +13,14 @@ from dq_assets.model.wording import count_of, percent
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.session import Session
-from dq_assets.postgres.tables import Column, Table
+from dq_assets.postgres.tables import Table
 from dq_assets.rules.check import Clock
 from dq_assets.rules.grid import Grid
 from dq_assets.rules.sheet import parse_rules
 from dq_assets.scan.run import Progress, scan
 from dq_assets.settings import Settings
-from dq_assets.suggest.draft import Draft, name_cell, names_cell
+from dq_assets.suggest.documents import Inner
+from dq_assets.suggest.draft import TABLE_RULES, Draft, name_cell, names_cell
 from dq_assets.suggest.learn import Learner
 from dq_assets.suggest.references import is_named_in
 from dq_assets.suggest.sheet import Suggestion, sheet_rows
@@ -32,7 +34,6 @@ WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> '
 ORDER BY c.relname"""
 
 FIRST_TYPES = ("null", "blank", "format", "duplicate", "out_of_range", "referential", "accepted_values", "length")
-TABLE_RULES = ("freshness", "volume")
 STRUCTURAL_RULES = ("null", "blank", "duplicate", "referential")
 # Half the share of rows at which each weight reaches High, or about so.
 CALM_SHARES = {3: 0.025, 2: 0.06}
@@ -63,26 +64,31 @@ def suggest_rules(
     except psycopg.Error as error:
         raise DqError(f"Cannot read the database: {cause_of(error)}.") from None
     drafts = [
-        (table, draft)
-        for table, own in learner.drafts.items()
-        for draft in sorted(own, key=lambda each: (table.columns.index(each.columns[0]), _place(each.rule_type)))
+        (table, draft) for table, own in learner.drafts.items() for draft in sorted(own, key=partial(_place, table))
     ]
     new = [(table, draft) for table, draft in drafts if not _is_covered(table, draft, covered)]
     notices, failures, rules = learner.notices, learner.failures, []
     if len(new) < len(drafts):
         notices.append(f"Left out {count_of(len(drafts) - len(new), 'rule')} that the current sheet has.")
 
-    untried = [_untried(table, draft) for table, draft in new]
-    for (_, draft), rule, found in zip(new, untried, _try(untried, settings, clock, progress), strict=True):
-        if found.status is Status.ERROR:
+    # A drift rule holds no guess to refute, and its first run reads many days.
+    guesses = [_untried(table, draft) for table, draft in new if draft.rule_type != "drift"]
+    results = iter(_try(guesses, settings, clock, progress))
+    for table, draft in new:
+        rule = _untried(table, draft)
+        if draft.rule_type == "drift":
+            rules.append(replace(rule, severity_weight=2, notes=f"{draft.reason} It has not been run yet."))
+        elif (found := next(results)).status is Status.ERROR:
             failures.append(f"Left out the {rule.rule_type} rule on {found.key.subject}. {found.message}")
         elif kept := _borne_out(rule, draft, found):
             rules.append(kept)
     return Suggestions(rules, notices, list(dict.fromkeys(failures)))
 
 
-def _place(rule_type: str) -> int:
-    return FIRST_TYPES.index(rule_type) if rule_type in FIRST_TYPES else len(FIRST_TYPES)
+def _place(table: Table, draft: Draft) -> tuple[int, str, int]:
+    column = draft.columns[0]
+    position = table.columns.index(column.parent if isinstance(column, Inner) else column)
+    return position, column.name, (*FIRST_TYPES, draft.rule_type).index(draft.rule_type)
 
 
 def _learn(typed_tables: Sequence[str], session: Session, clock: Clock, progress: Progress) -> Learner:
@@ -100,7 +106,7 @@ def _learn(typed_tables: Sequence[str], session: Session, clock: Clock, progress
     return learner
 
 
-Subject = tuple[Table, frozenset[Column], str]
+Subject = tuple[Table, frozenset[str], str]
 
 
 def _covered(existing: Iterable[Rule], catalog: Catalog) -> set[Subject]:
@@ -108,17 +114,25 @@ def _covered(existing: Iterable[Rule], catalog: Catalog) -> set[Subject]:
     for rule in existing:
         try:
             table = catalog.table(rule.source_table)
-            covered.add((table, frozenset(table.column_list(rule.field_name)), rule.rule_type))
+            covered.add((table, _names(rule, table), rule.rule_type))
         except DqError:
-            continue  # It names no column that a draft could be about.
+            continue  # It names no table that a draft could be about.
     return covered
+
+
+def _names(rule: Rule, table: Table) -> frozenset[str]:
+    """The names of the rule's columns. A path or a label is taken as it is typed."""
+    try:
+        return frozenset(column.name for column in table.column_list(rule.field_name))
+    except DqError:
+        return frozenset(part.strip() for part in rule.field_name.split(","))
 
 
 def _is_covered(table: Table, draft: Draft, covered: set[Subject]) -> bool:
     """Whether the sheet has this rule. `null` and `blank` count as the same unless the draft lists markers."""
     is_plain_presence = draft.rule_type in ("null", "blank") and not draft.constraint
     types = ("null", "blank") if is_plain_presence else (draft.rule_type,)
-    return any((table, frozenset(draft.columns), each) in covered for each in types)
+    return any((table, frozenset(column.name for column in draft.columns), each) in covered for each in types)
 
 
 def _untried(table: Table, draft: Draft) -> Suggestion:
@@ -142,7 +156,7 @@ def _borne_out(rule: Suggestion, draft: Draft, found: Measurement) -> Suggestion
     if draft.rule_type in TABLE_RULES:
         passed = replace(rule, severity_weight=2, notes=f"{draft.reason} It passes today.")
         return passed if found.status is Status.PASS else None
-    if failing > draft.most_failing * checked:
+    if not checked or failing > draft.most_failing * checked or (draft.needs_failure and not failing):
         return None
     # A guess must not open tickets for what the table has always been like.
     share = (failing + UNSEEN_FAILURES) / max(checked, 1)
