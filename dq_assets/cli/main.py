@@ -21,6 +21,7 @@ COMMANDS = {
     "incidents": ("incidents", "List incidents, look into one, or change its status."),
     "rows": ("rows", "Print every row that fails a rule now."),
     "suggest": ("suggest", "Learn a first sheet of rules from the data."),
+    "convert": ("convert", "Turn the tests of dbt or Soda into a sheet of rules."),
     "certify": ("certify", "Print or create the silver and gold views of a table."),
     "weekly": ("run", "Report the last finished week, or backfill earlier ones."),
     "health": ("health", "Read the other tools, and post the digest."),

@@ -1,0 +1,1 @@
+{{ config(alias='buyers') }} select * from {{ source('shop', 'customers') }}

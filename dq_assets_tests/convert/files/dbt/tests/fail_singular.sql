@@ -1,0 +1,2 @@
+-- Large orders.
+select * from {{ source('shop', 'orders') }} where amount > 190
