@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from dq_assets.app.liveness import report_daemon
 from dq_assets.cli.common import opened_workspace
 from dq_assets.cli.output import say, warn, working
 from dq_assets.cli.serve import LOOPBACK, WEB_PORT, HostOption, PortOption, listen, web_app
@@ -15,6 +16,7 @@ from dq_assets.model.errors import DqError
 from dq_assets.services.registry import require_whole_services
 
 DAGSTER_PORT = 3000
+REPORT_EVERY_SECONDS = 10
 
 
 def up(
@@ -35,6 +37,8 @@ def run_servers(workspace: Workspace, host: str, port: int, dagster_port: int) -
     if workspace.ledger.database.is_locked("daemon"):
         raise DqError("`dq up` is already running for this ledger.")
     listen(LOOPBACK, dagster_port, "--dagster-port").close()
+    # The last report may be that of an earlier `dq up`, which stopped a moment ago.
+    report_daemon(workspace, is_working=False)
     dagster_url = f"http://{LOOPBACK}:{dagster_port}"
     with (
         suppress(KeyboardInterrupt),
@@ -46,8 +50,12 @@ def run_servers(workspace: Workspace, host: str, port: int, dagster_port: int) -
             dagster.start()
         say(f"Dagster: {dagster_url}")
         say("Ctrl-C stops everything.")
+        report_at = 0.0
         while web_thread.is_alive():
             time.sleep(1)
             for news in dagster.supervise():
                 warn(news)
+            if time.monotonic() >= report_at:
+                report_daemon(workspace, is_working=dagster.is_working())
+                report_at = time.monotonic() + REPORT_EVERY_SECONDS
         raise DqError("The web app has stopped.")

@@ -11,8 +11,10 @@ from typing import Any, Self
 
 import dagster as dg
 import requests
+import sqlalchemy as sa
 import yaml
 from dagster._core.storage.tags import GRPC_INFO_TAG
+from dagster_postgres.utils import DagsterPostgresException
 
 from dq_assets.defs.instance import LOCATION, USERS_FOLDER, open_instance
 from dq_assets.defs.processes import Server
@@ -23,6 +25,8 @@ from dq_assets.model.paths import private_file
 
 START_SECONDS = 180
 LOOK_EVERY_SECONDS = 10
+# Each of Dagster's daemons beats about twice a minute.
+HEARTBEAT_SECONDS = 300
 LOCATIONS = """{ workspaceOrError { ... on Workspace { locationEntries {
     displayMetadata { value }
     location: locationOrLoadError { ... on RepositoryLocation { name } ... on PythonError { message } }
@@ -91,6 +95,19 @@ class Deployment:
         if time.monotonic() - self._looked_at > LOOK_EVERY_SECONDS:
             self._reload_if_needed()
             self._looked_at = time.monotonic()
+
+    def is_working(self) -> bool:
+        """Whether schedules and sensors can run. A daemon that is frozen still has a process, but no heartbeat."""
+        if not (self._daemon.is_running and self._code.is_running):
+            return False
+        try:
+            beats = self._instance.get_daemon_heartbeats()
+        except (sa.exc.SQLAlchemyError, dg.DagsterError, DagsterPostgresException):
+            return False
+        # The heartbeat of an earlier process would hide a daemon that dies each time that it starts.
+        since = time.time() - min(HEARTBEAT_SECONDS, self._daemon.seconds_since_start)
+        recent = {name for name, beat in beats.items() if beat.timestamp > since}
+        return recent.issuperset(self._instance.get_required_daemon_types())
 
     def _reload_if_needed(self) -> None:
         """To declare a table that is newly watched, or to replace the process that holds the definitions if it died."""

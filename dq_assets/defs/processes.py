@@ -34,6 +34,10 @@ class Server:
         return self._process is not None and self._process.poll() is None
 
     @property
+    def seconds_since_start(self) -> float:
+        return time.monotonic() - self._started_at
+
+    @property
     def is_due_to_start(self) -> bool:
         return self._process is None and time.monotonic() >= self._restart_at
 

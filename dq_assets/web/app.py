@@ -13,7 +13,7 @@ from dq_assets.ledger.ledger import NoSuchIncident
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import shorten
-from dq_assets.web import actions, downloads, health, imports, incidents, monitors, overview, signin, tables
+from dq_assets.web import actions, downloads, health, healthz, imports, incidents, monitors, overview, signin, tables
 from dq_assets.web.guard import Guard
 from dq_assets.web.pages import refusal
 
@@ -33,6 +33,7 @@ def create_app(workspace: Workspace, dagster_url: str | None = None) -> FastAPI:
     app.include_router(incidents.router(workspace))
     app.include_router(monitors.router(workspace))
     app.include_router(health.router(workspace))
+    app.include_router(healthz.router(workspace))
     app.include_router(actions.router(workspace))
     app.include_router(downloads.router(workspace))
     app.include_router(tables.router(workspace))

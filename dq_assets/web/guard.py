@@ -7,7 +7,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dq_assets.ledger.workspace import Workspace
-from dq_assets.web import signin
+from dq_assets.web import healthz, signin
 from dq_assets.web.pages import is_api, is_local, refusal
 
 LARGEST_BODY = 64 * 1024
@@ -48,7 +48,7 @@ class Guard:
             return refusal(request, 403, "This request came from another site, so it was not carried out.")
         if "\0" in path or b"%00" in request.scope["query_string"]:
             return refusal(request, 400, "The address holds a NUL character.")
-        if not settings.api_token or path == signin.PATH or _is_static(request.scope):
+        if not settings.api_token or path in (signin.PATH, healthz.PATH) or _is_static(request.scope):
             return None
         request.state.visitor = signin.visitor(request, self._workspace)
         if request.state.visitor or signin.has_bearer_token(request, settings):

@@ -40,7 +40,8 @@ def test_an_import_reaches_slack_on_the_settings_of_dq_run_after_two_servers_wer
     for service in (world.airtable, world.jira, world.slack):
         service.clock = time.time
 
-    command = [DQ, "up", "--port", str(free_port()), "--dagster-port", str(port)]
+    web_port = free_port()
+    command = [DQ, "up", "--port", str(web_port), "--dagster-port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as up:
         try:
             assert [up.stdout.readline() for _ in range(2)][1] == f"Dagster: http://127.0.0.1:{port}\n"
@@ -54,6 +55,7 @@ def test_an_import_reaches_slack_on_the_settings_of_dq_run_after_two_servers_wer
             assert "30 rows" in world.last_message
             declared = {"assetKey": {"path": ["watched", "t"]}}
             wait_for(lambda: declared in assets(port))
+            wait_for(lambda: requests.get(f"http://127.0.0.1:{web_port}/healthz", timeout=60).ok)
             servers = children(up.pid)
         finally:
             up.terminate()
