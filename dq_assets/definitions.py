@@ -3,8 +3,9 @@
 import dagster as dg
 
 from dq_assets.defs.build import build_definitions
+from dq_assets.defs.host_checks import asset_checks
 
-__all__ = ["build_definitions", "defs"]
+__all__ = ["asset_checks", "build_definitions", "defs"]
 
 
 @dg.definitions

@@ -273,7 +273,7 @@ class Settings(BaseSettings):
         return text
 
 
-def load_settings(**overrides: Any) -> Settings:
+def load_settings(*, rules_origin: str = "--rules", **overrides: Any) -> Settings:
     """Overrides come from a command's options, and None means that the option was not given."""
     try:
         settings = Settings(**{name: value for name, value in overrides.items() if value is not None})
@@ -289,5 +289,5 @@ def load_settings(**overrides: Any) -> Settings:
     if overrides.get("rules") is not None:
         if not settings.rules:
             raise DqError("--rules is empty. Give it a file or a Google Sheets URL.")
-        settings._rules_origin = "--rules"
+        settings._rules_origin = rules_origin
     return settings

@@ -43,16 +43,24 @@ class CheckRequest:
     """The time that rules see, in place of now."""
     is_full: bool = False
     """Judge every row, whatever work earlier scans kept."""
+    instead: str = ""
+    """A table to read in place of the one in `tables`. Only for a workspace that looks."""
 
 
 WHOLE_SHEET = CheckRequest()
 
 
 def check(
-    workspace: Workspace, request: CheckRequest = WHOLE_SHEET, progress: Progress = lambda *_: None
+    workspace: Workspace,
+    request: CheckRequest = WHOLE_SHEET,
+    progress: Progress = lambda *_: None,
+    ruleset: Ruleset | None = None,
 ) -> ScoredScan:
-    """Checks the tables and, unless the workspace only looks, records what it found. It delivers nothing."""
-    ruleset, sources = load_rules(workspace), read_sources(workspace, request.trigger_type)
+    """Checks the tables and, unless the workspace only looks, records what it found. It delivers nothing.
+
+    A `ruleset` takes the place of the sheet.
+    """
+    ruleset, sources = ruleset or load_rules(workspace), read_sources(workspace, request.trigger_type)
     with scan_slot(workspace):
         scored = score_scan(scan_tables(workspace, ruleset, sources, request, progress), workspace.settings)
         if not workspace.read_only:
@@ -79,7 +87,7 @@ def scan_tables(
     settings = workspace.settings
     settings.require("database_url")
     trigger = Trigger(request.trigger_type)
-    selection = Selection(request.tables, was_typed=request.trigger_type is TriggerType.MANUAL)
+    selection = Selection(request.tables, was_typed=request.trigger_type is TriggerType.MANUAL, instead=request.instead)
     if request.trigger_type is TriggerType.IMPORT:
         # Read before the scan starts, so that an import which arrives during it gets a scan of its own.
         trigger = workspace.ledger.imports.trigger(request.tables)

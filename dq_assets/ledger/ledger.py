@@ -105,6 +105,10 @@ class Ledger:
     def unresolved(self) -> list[Incident]:
         return self.select(IS_UNRESOLVED)
 
+    def standing(self) -> list[Incident]:
+        """The unresolved, and the resolved whose older failing rows are still muted."""
+        return self.select(IS_UNRESOLVED | incidents.c.has_backlog)
+
     def needing_attention(self) -> list[Incident]:
         return self.select(incidents.c.status.in_([State.OPEN, State.ACKNOWLEDGED]))
 

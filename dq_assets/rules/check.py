@@ -14,6 +14,7 @@ from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.dependencies import tables_behind
 from dq_assets.postgres.guard import FreeSql, guard_condition, guard_select
 from dq_assets.postgres.quoting import literal
+from dq_assets.postgres.replacement import Replacement
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.rules.calendars import Calendar
 from dq_assets.rules.loads import Loads
@@ -157,6 +158,7 @@ class Target:
     catalog: Catalog
     clock: Clock
     personal_columns: frozenset[Column] = frozenset()
+    replacement: Replacement | None = None
     field_name: str = ""
     """In the catalog's spelling, once it is resolved."""
     other_tables: list[Table] = field(default_factory=list)
@@ -167,6 +169,12 @@ class Target:
 
     def __post_init__(self) -> None:
         self.other_tables += tables_behind(self.table, self.catalog)
+
+    @property
+    def source_table(self) -> str:
+        """The name that the rule's results go by. A replacement takes that of the table which it replaces."""
+        tried = self.replacement
+        return tried.label if tried and tried.new.oid == self.table.oid else self.table.label
 
     def columns(self) -> tuple[Column, ...]:
         with cell("field_name"):
@@ -200,14 +208,20 @@ class Target:
 
     def other_table(self, typed: str) -> Table:
         table = self.catalog.table(typed)
+        if self.replacement:
+            self.replacement.refuse_view(table, self.catalog)
         self.other_tables += [table, *tables_behind(table, self.catalog)]
         return table
 
     def condition(self, text: str) -> FreeSql:
+        if self.replacement:
+            text = self.replacement.condition(text, self.table, self.catalog)
         return self._record(guard_condition(text, self.table, self.catalog, self.clock.pinned_sql))
 
     def selects(self, *texts: str) -> tuple[str, ...]:
         """Queries as SQL. Wherever they read the rule's table, they see only the rows that its filter keeps."""
+        if self.replacement:
+            texts = tuple(self.replacement.query(text, self.catalog) for text in texts)
         queries = [
             self._record(
                 guard_select(text, self.table, self.catalog, self.clock.pinned_sql, bare_name=bool(self.filter))

@@ -9,6 +9,7 @@ from dq_assets.model.wording import one_line
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.guard import split_queries
 from dq_assets.postgres.quoting import all_of
+from dq_assets.postgres.replacement import Replacement
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.rules.check import Check, Clock, RowCheck, TableCheck, Target, cell
 from dq_assets.rules.types import TYPES, key_of
@@ -26,6 +27,8 @@ class Work:
     rules: list[Rule]
     privacy: PrivacyRules = field(default_factory=PrivacyRules)
     """From the whole sheet, because a rule that is not in this scan still protects its column."""
+    replacement: Replacement | None = None
+    """A table that is tried in place of this one, or of one that its rules read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +106,14 @@ class Plan:
 
 def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
     """Raises DqError if the table itself cannot be found."""
-    table = catalog.table(work.label)
+    replacement = work.replacement
+    table = catalog.table(replacement.new.label if replacement and replacement.label == work.label else work.label)
     scope, broken_settings = scope_of(table, work.source)
     personal = personal_data(work.privacy, catalog)
     personal_columns = personal.columns_of(table)
     steps, errors = [], []
     for rule in [*work.rules, *broken_settings]:
-        target = Target(rule, table, catalog, clock, personal_columns)
+        target = Target(rule, table, catalog, clock, personal_columns, replacement)
         target.label()
         try:
             if rule.problem:
@@ -119,9 +123,11 @@ def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
             _ = target.filter
             if isinstance(check, RowCheck):
                 is_personal = not personal_columns.isdisjoint(check.shown)
-            elif is_personal := _may_show(rule, check, personal):
+            elif is_personal := _may_show(target, check, personal):
                 # A table rule words its own message, so it is built again as one that does not share values.
-                private = Target(replace(rule, share_values=False), table, catalog, clock, personal_columns)
+                private = Target(
+                    replace(rule, share_values=False), table, catalog, clock, personal_columns, replacement
+                )
                 check = TYPES[rule.rule_type].build(private)
             steps.append(Step(target, check, scope, is_personal))
         except DqError as error:
@@ -130,12 +136,14 @@ def plan_table(work: Work, catalog: Catalog, clock: Clock) -> Plan:
     return Plan(scope, work.source, tuple(steps), tuple(errors), personal_columns)
 
 
-def _may_show(rule: Rule, check: TableCheck, personal: PersonalData) -> bool:
+def _may_show(target: Target, check: TableCheck, personal: PersonalData) -> bool:
+    rule = target.rule
     # The SQL that wraps a typed query selects *, so the query is judged as it was typed.
-    is_typed = rule.rule_type in ("sql", "reconcile")
+    # That text does not name a replacement, so in a trial the SQL that runs is judged, which withholds more.
+    is_typed = rule.rule_type in ("sql", "reconcile") and not target.replacement
     queries = split_queries(TIME_LIMIT.sub("", rule.constraint)) if is_typed else check.queries
     return any(map(personal.may_be_shown_by, queries))
 
 
 def _key_of(target: Target) -> Key:
-    return key_of(target.rule, target.table.label, target.field_name)
+    return key_of(target.rule, target.source_table, target.field_name)

@@ -12,6 +12,7 @@ from dq_assets.postgres.catalog import Catalog
 from dq_assets.rules.check import Clock
 from dq_assets.scan.plan import Work, plan_table
 from dq_assets.scan.privacy import PrivacyRules
+from dq_assets.scan.trial import trial_works
 
 
 def group_by_table(rules: Iterable[Rule], sources: Iterable[Source], label_of: Callable[[str], str]) -> list[Work]:
@@ -33,6 +34,8 @@ class Selection:
     """Also select the rules of other tables that read these tables."""
     was_typed: bool = False
     """A person typed the tables' names, so a table with no rules is an error."""
+    instead: str = ""
+    """A table to read in place of the one in `tables`."""
 
     def narrow(self, works: Sequence[Work], catalog: Catalog, clock: Clock) -> list[Work]:
         if not self.tables:
@@ -41,6 +44,8 @@ class Selection:
         for name in self.tables:
             if self.was_typed and catalog.label(name) not in labels:
                 raise DqError(f"No active rule is about {quoted(name)}.{did_you_mean(name, labels)}")
+        if self.instead:
+            return trial_works(works, self.tables[0], self.instead, catalog, clock)
         wanted = {catalog.label(name) for name in self.tables}
         chosen = [work for work in works if work.label in wanted]
         if self.with_referrers:

@@ -16,7 +16,8 @@ PARENT = "dq_parent"
 
 def build(target: Target) -> RowCheck:
     columns = target.columns()
-    parent, keys = find_parent(target.rule.constraint, target.catalog)
+    typed, tried = target.rule.constraint, target.replacement
+    parent, keys = find_parent(tried.parent(typed, target.catalog) if tried else typed, target.catalog)
     target.other_table(parent.label)
     if len(keys) != len(columns):
         raise DqError(f"The field has {count_of(len(columns), 'column')}, and the parent's key has {len(keys)}.")

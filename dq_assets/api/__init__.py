@@ -1,0 +1,1 @@
+"""The Python API, which `dq_assets` itself exports."""
