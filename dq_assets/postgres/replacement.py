@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import quoted
@@ -42,23 +43,23 @@ class Replacement:
     def query(self, text: str, catalog: Catalog) -> str:
         """A WITH stands in for the old table, so PostgreSQL itself decides which words mean it."""
         tokens = self._bare(text, catalog)
-        return self._with(identifier(self.name), join(tokens)) if self._is_named_in(tokens) else text
+        return self._with(self.name, join(tokens)) if self._is_named_in(tokens) else text
 
     def condition(self, text: str, table: Table, catalog: Catalog) -> str:
         """The same for each subquery of a condition on `table`, whose own row may be named as in `orders.id`."""
         tokens = self._bare(text, catalog)
         if not self._is_named_in(tokens):
             return text
-        alias = identifier(self.name)
+        name = self.name
         if table.oid == self.new.oid and self.name != self.new.name:
-            tokens, alias = self._renamed(tokens), self.new.alias
+            tokens, name = self._renamed(tokens), self.new.name
         written: list[Token] = []
         opened: list[int] = []
         for token in tokens:
             if token.text == ")" and opened and (inner := written[(start := opened.pop()) :]):
                 is_inside_another = any(_starts_query(written[each:]) for each in opened)
-                if _starts_query(inner) and not is_inside_another:
-                    written[start:] = [Token("query", self._with(alias, join(inner)), False)]
+                if _starts_query(inner) and _reads(inner, name) and not is_inside_another:
+                    written[start:] = [Token("query", self._with(name, join(inner)), False)]
             written.append(token)
             if token.text == "(":
                 opened.append(len(written))
@@ -98,16 +99,7 @@ class Replacement:
         bare = [index for index, word in enumerate(words) if word == self.name and words[index - 1 : index] != ["."]]
         if bare and self.label != self.name and catalog.find(identifier(self.name)):
             return any(words[index + 1 : index + 2] != ["."] for index in bare)
-        for index in bare:
-            if words[index + 1 : index + 2] == ["as"] and words[index + 2 : index + 3] in (
-                ["("],
-                ["not"],
-                ["materialized"],
-            ):
-                # Inside its own definition, the name still means the table.
-                if any(place > _closing(words, words.index("(", index)) for place in places if "(" in words[index:]):
-                    return True
-        return False
+        return any(place > _hides_from(words, index) for index in bare for place in places)
 
     def _renamed(self, tokens: list[Token]) -> list[Token]:
         """The row that a condition is about goes by the new table's name, so all that had the old name gets that."""
@@ -124,8 +116,9 @@ class Replacement:
             for index, token in enumerate(tokens)
         ]
 
-    def _with(self, alias: str, query: str) -> str:
-        return f"WITH {alias} AS NOT MATERIALIZED (SELECT * FROM {self.new.sql}) SELECT * FROM ({query}) AS dq_tried"
+    def _with(self, name: str, query: str) -> str:
+        stand_in = f"{identifier(name)} AS NOT MATERIALIZED (SELECT * FROM {self.new.sql})"
+        return f"WITH {stand_in} SELECT * FROM ({query}) AS dq_tried"
 
     def _is_named_in(self, tokens: list[Token]) -> bool:
         return any(token.name == self.name for token in tokens)
@@ -141,10 +134,29 @@ def _starts_query(tokens: list[Token]) -> bool:
     return bool(tokens) and tokens[0].kind == "word" and tokens[0].name in QUERY_WORDS
 
 
-def _closing(words: list[str], opening: int) -> int:
+def _reads(tokens: list[Token], name: str) -> bool:
+    """Whether the name is used other than before a column's."""
+    return any(token.name == name and after.text != "." for token, after in pairwise([*tokens, tokens[0]]))
+
+
+def _hides_from(words: list[str], index: int) -> int:
+    """The position from which a WITH query that is named here hides a table. The end, if none is named here."""
+    if not index or words[index - 1] not in ("with", "recursive", ","):
+        return len(words)
+    position = _after_parentheses(words, index + 1)
+    if words[position : position + 2] not in (["as", "("], ["as", "not"], ["as", "materialized"]):
+        return len(words)
+    if "recursive" in words:
+        return 0
+    # Inside its own definition, the name still means the table.
+    return _after_parentheses(words, words.index("(", position)) if "(" in words[position:] else len(words)
+
+
+def _after_parentheses(words: list[str], start: int) -> int:
+    """Skips the parentheses that open here, if any do."""
     depth = 0
-    for index in range(opening, len(words)):
+    for index in range(start, len(words)):
         depth += (words[index] == "(") - (words[index] == ")")
-        if not depth:
-            return index
+        if depth <= 0:
+            return index + (index > start)
     return len(words)
