@@ -9,9 +9,12 @@ import dagster as dg
 import pytest
 
 from dq_assets import DqError
+from dq_assets.app.deliver import Services
+from dq_assets.app.follow_up import do_chores
 from dq_assets.definitions import asset_checks, build_definitions
 from dq_assets.incidents.actions import Person
 from dq_assets.model.timer import Timer
+from dq_assets_tests.standins.jira import Jira
 from dq_assets_tests.support import DQ, ROOT, dq, rule
 from dq_assets_tests.world import World
 
@@ -50,12 +53,12 @@ def build(table="t", **options):
 
 
 def test_a_bad_table_stops_what_is_downstream_until_it_is_mended_and_is_one_ticket(world):
-    world.add_services()
+    world.jira = world.enter_context(Jira())
+    world.configure(**world.jira.env)
     assert build() == (True, True, None)
     world.nulls(a=30)
     assert [build()[:2], build()[:2]] == [(False, False)] * 2
-    world.timer = type("Still", (), {"advance": lambda *_, **__: None})()
-    world.follow_up()
+    do_chores(Services(world.workspace))
     assert (world.incident().failed_checks, len(world.jira.tickets)) == (2, 1)
     world.nulls(a=0)
     assert (build()[:2], world.incident().status) == ((True, True), "resolved")

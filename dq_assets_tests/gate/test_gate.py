@@ -103,7 +103,7 @@ def test_junit_has_a_case_for_each_rule_and_only_a_pass_is_green(world):
 def test_values_leave_only_if_their_rule_shares_them(db, output):
     db.sql(
         "CREATE TABLE p AS SELECT 'secret-id' || n AS id, CASE WHEN n <= 100 THEN 'secret-kind' ELSE 'ok' END AS kind, "
-        "CASE WHEN n <= 100 THEN 'secret-partner' ELSE 'p' || n % 3 END AS partner, 777777 AS amount, "
+        "CASE WHEN n <= 100 THEN 'secret-partner' ELSE 'p' || n % 3 END AS partner, 987654 AS amount, "
         "'secret@example.com' AS email FROM generate_series(1, 1000) AS n"
     )
     rules = [
@@ -111,13 +111,13 @@ def test_values_leave_only_if_their_rule_shares_them(db, output):
         rule("p", "rows", "sql", "SELECT kind FROM p WHERE kind <> 'ok'"),
         rule("p", "groups", "sql", "SELECT partner FROM p WHERE kind <> 'ok'", by="partner"),
         rule("p", "cast", "expression", "kind::int > 0"),
-        rule("p", "total", "reconcile", "SELECT max(amount) FROM p vs SELECT 1"),
+        rule("p", "total", "reconcile", "SELECT max(amount) FROM p vs SELECT min(amount) * 2 FROM p"),
         rule("p", "email", "pii"),
         rule("p", "email", "length", "0..3", share_values="yes"),
     ]
     db.write_rules(*rules)
     text = check("--format", output).stdout
-    assert ("one value of `partner`" in text, "secret" in text, "777" in text) == (True, False, False)
+    assert ("one value of `partner`" in text, "secret" in text, "987" in text) == (True, False, False)
     db.write_rules(rules[0] | {"share_values": "yes"})
     text = check("--format", output).stdout
     assert ("secret-kind" in text, "secret-partner" in text) == (True, False)

@@ -49,13 +49,15 @@ def test_every_way_of_naming_the_table_reads_the_replacement(shop, name, is_firs
         rule("orders", "f", "expression", "twin IN (SELECT orders.id FROM public.orders)"),
         rule("orders", "g", "expression", "EXISTS (SELECT FROM orders o WHERE o.id = orders.twin)"),
         rule("orders", "h", "reconcile", "SELECT sum(amount) FROM orders vs SELECT sum(amount) FROM lines"),
+        rule("orders", "orders.amount * 2", "out_of_range", "0.."),
         rule("lines", "order_id", "referential", "orders(id)" if is_first else "orders"),
         rule("lines", "i", "sql", "SELECT FROM lines JOIN orders USING (id) WHERE orders.amount < 0", filter="id > 1"),
         rule("lines", "j", "expression", "order_id IN (SELECT id FROM orders WHERE id IN (SELECT twin FROM orders))"),
     ]
     shop.write_rules(*rules, rule("lines", "amount", "out_of_range", "0..1"))
     shop.sql(
-        f"CREATE TABLE copied AS TABLE staging.orders_new; DROP TABLE staging.orders_new; CREATE TABLE {name} AS TABLE copied"
+        f"CREATE TABLE copied AS TABLE staging.orders_new; DROP TABLE staging.orders_new; "
+        f"CREATE TABLE {name} AS TABLE copied"
     )
     if is_first:
         shop.sql("DROP TABLE orders")
