@@ -7,7 +7,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from dq_assets import model
-from dq_assets.model import Sample, ScoredScan, Status
+from dq_assets.model import Sample, ScoredScan
 from dq_assets.model.records import Record, issue_record, result_record
 from dq_assets.reports.check_text import summary
 
@@ -113,7 +113,7 @@ class Report:
         return f"<Report: {self.summary}>"
 
     def _repr_html_(self) -> str:
-        results = sorted(self.results, key=lambda each: each.status == Status.PASS)
+        results = sorted(self.results, key=lambda each: each.status == "pass")
         issues = _table(self.issues, ISSUE_COLUMNS) if self.issues else ""
         # These classes keep a notebook from typesetting whatever lies between two dollar signs.
         return (
