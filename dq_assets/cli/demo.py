@@ -131,4 +131,4 @@ def _play(play: Play) -> None:
         rows = shop.play(str(url), play)
     except (OSError, KeyError, psycopg.OperationalError):
         raise DqError("No demo is running. Start one with `dq demo`.") from None
-    say(f"An import changed {rows} prices in products. The `imports` sensor checks them in a few seconds.")
+    say(f"An import wrote {rows} rows to orders. The `imports` sensor checks them in a few seconds.")
