@@ -33,4 +33,5 @@ defs = dg.Definitions(
     assets=[customers, orders, revenue],
     asset_checks=asset_checks({customers.key: "customers", orders.key: "orders"}, blocking="High"),
     resources={"warehouse": Warehouse(url=dg.EnvVar("DQ_DATABASE_URL"))},
+    executor=dg.in_process_executor,
 )
