@@ -140,7 +140,8 @@ def _match(
         check.found,
         # An edited rule may read other columns.
         by_id_alone=is_edited,
-        may_have_new_ids=ids != state.id_columns or not (sizes and sizes.written),
+        # In a replacement that is being tried, other rows that fail alike must not pass for the accepted ones.
+        may_have_new_ids=ids != state.id_columns or not (check.step.target.replacement or (sizes and sizes.written)),
         has_ids=bool(ids),
         surely_new=check.found["is_above"] & proves_new,
         surely_old=~check.found["is_above"] & bool(sizes and sizes.above),
