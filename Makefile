@@ -14,7 +14,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/dq demo
 
+# Many tests start the command, which is slow without compiled bytecode.
 test: install
+	$(BIN)/python -m compileall -q dq_assets
 	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
 
 # The fault test at full length, on both ledgers.

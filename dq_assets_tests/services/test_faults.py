@@ -83,7 +83,7 @@ def test_nothing_is_lost_or_repeated(stormy):
     print(f"{exits.total()} runs, {exits[-signal.SIGKILL]} killed, {len(incidents)} incidents")
     check_rows(world, incidents)
     check_tickets(world, incidents, events)
-    check_summaries(world, incidents)
+    check_summaries(world, incidents, events)
 
     bodies = {each.headers["webhook-id"]: json.loads(each.raw)["status"] for each in world.receiver.writes}
     assert bodies == {
@@ -120,8 +120,18 @@ def check_tickets(world, incidents, events):
         assert told or incidents[name].status != "resolved"
 
 
-def check_summaries(world, incidents):
+def check_summaries(world, incidents, events):
     subjects = [message["metadata"]["event_payload"]["subject"] for message in world.slack.messages]
     assert len(subjects) == len(set(subjects))
-    texts = (block.get("text", {}).get("text", "") for message in world.slack.messages for block in message["blocks"])
-    assert sum(text.count("\n• ") for text in texts if text.startswith("*New*")) == len(incidents)
+    # A subject ends with the last event that its message covers.
+    ends = [int(subject.split()[-1]) for subject in subjects]
+    openings = [own[0] for own in events.values()]
+    assert ends == sorted(ends)
+    assert max(event.event_id for event in openings) <= ends[-1]
+    for message, after, through in zip(world.slack.messages, [0, *ends], ends, strict=False):
+        opened = [incidents[event.incident_id] for event in openings if after < event.event_id <= through]
+        texts = [block.get("text", {}).get("text", "") for block in message["blocks"]]
+        assert all(f"`{each.key.subject}`" in "".join(texts) for each in opened)
+        # A new incident is under its own heading, or marked under another, unless it is fixed already.
+        told = sum(text.count("\n• ") if text.startswith("*New*") else text.count("*New*") for text in texts)
+        assert told <= len(opened)
