@@ -28,6 +28,7 @@ from pydantic_settings import (
 )
 
 from dq_assets.model import Severity
+from dq_assets.model.databases import NAME, split_database, variable_of
 from dq_assets.model.errors import DqError
 from dq_assets.model.paths import local_path
 
@@ -41,6 +42,8 @@ SERVICE_SETTINGS = {
     "slack": ("slack_token", "slack_channel_id"),
     "datadog": ("datadog_api_key",),
 }
+# Each has a form for a named database, such as DQ_IMPORT_TABLE_CRM. These default to the unprefixed database's.
+IMPORT_SETTINGS = ("import_table", *(f"import_{each}_column" for each in ("source", "count", "time", "id")))
 OPTIONAL_SETTINGS = {"jira": ("jira_email",), "datadog": ("datadog_app_key",), "webhooks": ("webhook_secret",)}
 
 
@@ -101,6 +104,7 @@ class Settings(BaseSettings):
         str_strip_whitespace=True,
     )
 
+    name: Annotated[str, Field(pattern=r"^[\w .-]{0,40}$")] = ""
     database_url: SecretStr = NO_SECRET
     certify_url: SecretStr = NO_SECRET
     rules: str = ""
@@ -206,6 +210,9 @@ class Settings(BaseSettings):
 
     _others: dict[str, SecretStr] = PrivateAttr(default_factory=_undeclared)
     _rules_origin: str = PrivateAttr("DQ_RULES")
+    _database_name: str = PrivateAttr("")
+    _unprefixed: dict[str, Any] = PrivateAttr(default_factory=dict)
+    """In a copy for a named database, the values that it replaced."""
 
     @classmethod
     def settings_customise_sources(
@@ -224,6 +231,13 @@ class Settings(BaseSettings):
             raise ValueError("DQ_MODERATE_SCORE, DQ_HIGH_SCORE and DQ_CRITICAL_SCORE must rise, within 1 to 100")
         return self
 
+    @model_validator(mode="after")
+    def _databases_are_well_named(self) -> Self:
+        for name in filter(None, self.databases):
+            if not re.fullmatch(NAME, name):
+                raise ValueError(f"{variable_of(name)}: a database's name is a letter, then letters, digits and _")
+        return self
+
     @field_validator("response_hours", "resolution_days")
     @classmethod
     def _keep_other_defaults(cls, given: dict[Severity, float], info: ValidationInfo) -> dict[Severity, float]:
@@ -233,6 +247,40 @@ class Settings(BaseSettings):
     def rules_origin(self) -> str:
         """The setting or the option that named the sheet, for errors to blame."""
         return self._rules_origin
+
+    @property
+    def databases(self) -> tuple[str, ...]:
+        """The names of the watched databases. That of DQ_DATABASE_URL is the empty one."""
+        named = sorted(name.removeprefix("database_url_") for name in self._others if name.startswith("database_url_"))
+        has_unprefixed = self._unprefixed.get("database_url", self.database_url) or not named
+        return ("", *named) if has_unprefixed else tuple(named)
+
+    @property
+    def database_name(self) -> str:
+        """The database that `database_url` reaches."""
+        return self._database_name
+
+    def database_of(self, typed: str) -> str:
+        """The database that a table's name or a query is about."""
+        return split_database(typed, self.databases)[0]
+
+    def for_database(self, name: str) -> Self:
+        """A copy with that database's URLs and import table."""
+        urls = ("database_url", "certify_url")
+        unprefixed = self._unprefixed or {field: getattr(self, field) for field in (*urls, *IMPORT_SETTINGS)}
+        own: dict[str, Any] = {field: self._others.get(f"{field}_{name}", NO_SECRET) for field in urls}
+        own |= {field: self.text_of(f"{field}_{name}") or unprefixed[field] for field in IMPORT_SETTINGS}
+        copy = self.model_copy(update=own if name else unprefixed)
+        copy._database_name, copy._unprefixed = name, unprefixed
+        return copy
+
+    def for_table(self, typed: str) -> Self:
+        return self.for_database(self.database_of(typed))
+
+    @property
+    def tag(self) -> str:
+        """What the title of a ticket or an alert starts with."""
+        return f"[DQ {self.name}]" if self.name else "[DQ]"
 
     @property
     def ledger_file(self) -> Path | None:
@@ -252,7 +300,9 @@ class Settings(BaseSettings):
         return value.get_secret_value() if isinstance(value, SecretStr) else str(value or "")
 
     def require(self, *names: str) -> None:
-        if missing := [PREFIX + name.upper() for name in names if not self.text_of(name)]:
+        # A named database will do in place of the unprefixed one.
+        needed = [name for name in names if name != "database_url" or not any(self.databases)]
+        if missing := [PREFIX + name.upper() for name in needed if not self.text_of(name)]:
             raise DqError(f"Set {' and '.join(missing)}, in the environment or in a .env file in this folder.")
 
     def uses(self, service: str, needs: tuple[str, ...] = ()) -> bool:

@@ -1,6 +1,6 @@
 """Prepares the services (`dq setup`) and tests everything (`dq doctor`). One part's failure stops no other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,16 +15,19 @@ from dq_assets.health.documents import TABLES, read_document
 from dq_assets.health.language_model import LanguageModel
 from dq_assets.health.reading import Collector
 from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.databases import qualified, variable_of
 from dq_assets.model.errors import DqError
 from dq_assets.model.paths import local_path
 from dq_assets.model.wording import count_of
 from dq_assets.monitors.roster import load_roster
 from dq_assets.monitors.running import why_unable_to_run
 from dq_assets.postgres.catalog import MissingTable
-from dq_assets.postgres.connection import cause_of, identify, refuse_stale_replica
+from dq_assets.postgres.connection import Unreachable, cause_of, identify, refuse_stale_replica
 from dq_assets.postgres.session import Interrupted, Session
+from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import all_rules, merge_sources
-from dq_assets.scan.plan import plan_table
+from dq_assets.scan.crossing import complete_crossings
+from dq_assets.scan.plan import Work, plan_table
 from dq_assets.scan.selection import group_by_table
 from dq_assets.services.airtable.setup import complete_base, examine_base
 from dq_assets.services.datadog.client import METRICS
@@ -86,9 +89,9 @@ def prepare(workspace: Workspace, *, historical_metrics: bool) -> list[Finding]:
 
 def examine(workspace: Workspace) -> list[Finding]:
     probes: dict[str, Probe] = {
-        "database": _database,
+        **{f"database {name}".strip(): partial(_database, name) for name in workspace.settings.databases},
         "rules": _rules,
-        "imports": _import_table,
+        **{f"imports {name}".strip(): partial(_import_table, name) for name in workspace.settings.databases},
         "ledger": _ledger,
         "airtable": examine_base,
         "jira": examine_project,
@@ -133,8 +136,8 @@ def _prepare_datadog(workspace: Workspace, *, historical_metrics: bool) -> str:
     return f"{said} Historical ingestion is on.{later}"
 
 
-def _database(workspace: Workspace) -> str:
-    with Session(workspace.settings) as session:
+def _database(name: str, workspace: Workspace) -> str:
+    with Session(workspace.settings.for_database(name)) as session:
         refuse_stale_replica(session.connection, workspace.settings)
         info = session.connection.info
         advice = (
@@ -150,39 +153,51 @@ def _rules(workspace: Workspace) -> str:
     ruleset, listed = load_rules(looking), load_sources(looking)
     problems = [fault.message for fault in ruleset.provenance.faults]
     sources = merge_sources(ruleset, listed)
-    if ruleset.rules:
-        with Session(settings) as session:
-            rules = all_rules(ruleset, sources)
-            for work in group_by_table(rules, sources, session.catalog.label):
-                try:
-                    plan = plan_table(work, session.catalog, clock_of(workspace))
-                    problems += [error.message for error in plan.errors]
-                    with session.snapshot(plan.tables, allow_row_security=work.source.allow_row_security) as snapshot:
-                        snapshot.query(f"SELECT FROM {plan.scope.table.sql} LIMIT 0")
-                except DqError as error:
-                    problems.append(str(error))
-                except psycopg.Error as error:
-                    problems.append(f"{work.label} cannot be read: {cause_of(error)}. GRANT SELECT on it to this role.")
+    rules = all_rules(ruleset, sources) if ruleset.rules else []
+    for name in sorted({settings.database_of(rule.source_table) for rule in rules}):
+        try:
+            with Session(settings.for_database(name)) as session:
+                for work in group_by_table(rules, sources, session.catalog.label):
+                    if settings.database_of(work.label) == name:
+                        problems += _problems_of(work, session, clock_of(workspace))
+        except Unreachable as error:
+            problems.append(str(error))
     if problems:
         more = f" And {len(problems) - PROBLEMS_SHOWN} more." if len(problems) > PROBLEMS_SHOWN else ""
         raise DqError(" ".join(problems[:PROBLEMS_SHOWN]) + more)
     return f"{count_of(len(ruleset.rules), 'rule')}, and every table and column that they name is there."
 
 
-def _import_table(workspace: Workspace) -> str:
-    with Session(workspace.settings) as session:
+def _problems_of(work: Work, session: Session, clock: Clock) -> Iterator[str]:
+    try:
+        plan = plan_table(work, session.catalog, clock)
+        yield from (error.message for error in plan.errors)
+        with session.snapshot(plan.tables, allow_row_security=work.source.allow_row_security) as snapshot:
+            snapshot.query(f"SELECT FROM {plan.scope.table.sql} LIMIT 0")
+            tried = complete_crossings(plan, snapshot, work.privacy, session.settings, reads_rows=False)
+            yield from (error.message for error in tried.errors[len(plan.errors) :])
+    except DqError as error:
+        yield str(error)
+    except psycopg.Error as error:
+        yield f"{work.label} cannot be read: {cause_of(error)}. GRANT SELECT on it to this role."
+
+
+def _import_table(name: str, workspace: Workspace) -> str:
+    settings = workspace.settings.for_database(name)
+    with Session(settings) as session:
         try:
-            table = session.catalog.table(workspace.settings.import_table)
+            table = session.catalog.table(qualified(name, settings.import_table))
         except MissingTable as error:
-            raise SwitchedOff(f"{error} Create it, or set DQ_IMPORT_TABLE, to check after each import.") from None
-        session.query(f"SELECT {', '.join(import_columns(table, workspace.settings))} FROM {table.sql} LIMIT 0")
+            variable = variable_of(name, "import_table")
+            raise SwitchedOff(f"{error} Create it, or set {variable}, to check after each import.") from None
+        session.query(f"SELECT {', '.join(import_columns(table, settings))} FROM {table.sql} LIMIT 0")
         return f"Watching {table.label}."
 
 
 def _ledger(workspace: Workspace) -> str:
-    if workspace.ledger.watched_database:
-        with Session(workspace.settings) as session:
-            workspace.ledger.refuse_other_database(identify(session.connection))
+    for name in workspace.ledger.watched_databases.keys() & workspace.settings.databases:
+        with Session(workspace.settings.for_database(name)) as session:
+            workspace.ledger.refuse_other_databases({name: identify(session.connection)})
     return f"{workspace.settings.ledger_file or 'PostgreSQL'}, with {len(workspace.ledger.unresolved())} unresolved."
 
 

@@ -19,6 +19,7 @@ from dq_assets.ledger.ledger import Ledger
 from dq_assets.ledger.schema import import_rows
 from dq_assets.ledger.store import KEYS_A_QUERY
 from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.databases import qualified, variable_of
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.connection import identify
@@ -74,38 +75,68 @@ class Reader:
         )
 
 
+@dataclass(frozen=True)
+class SeenRows:
+    """How many rows of one database's import table have been seen with each hash."""
+
+    ledger: Ledger
+    database: str
+
+    def copies(self, *conditions: sa.ColumnElement[bool]) -> Counter[int]:
+        """Of the hashes that meet any of the conditions."""
+        own = sa.select(import_rows.c.row_hash, import_rows.c.copies).where(import_rows.c.database == self.database)
+        rows = self.ledger.database.rows
+        return Counter({row_hash: count for each in conditions for row_hash, count in rows(own.where(each))})
+
+    def keep(self, copies: dict[int, int]) -> None:
+        rows = [{"database": self.database, "row_hash": each, "copies": count} for each, count in copies.items()]
+        self.ledger.database.upsert(import_rows, rows)
+
+    def forget(self, condition: sa.ColumnElement[bool]) -> None:
+        self.ledger.database.execute(import_rows.delete().where(import_rows.c.database == self.database, condition))
+
+
 def collect_imports(workspace: Workspace, session: Session) -> None:
     """Queues each new row. What the table held when it was first read is history, and is not replayed."""
-    settings, ledger, now = workspace.settings, workspace.ledger, workspace.now()
+    settings, ledger, now = session.settings, workspace.ledger, workspace.now()
+    database = settings.database_name
+    seen, name = SeenRows(ledger, database), qualified(database, "seen")
     names = (settings.import_table, *_typed_columns(settings), settings.timezone.key)
     place, cursors = f"{identify(session.connection)} {names}", ledger.documents("import table", Cursor)
     with ledger.lock("import-table"):
-        stored = cursors.get("seen")
+        stored = cursors.get(name)
         is_first_read = stored is None or stored.place != place
         before = Cursor(place, {}) if stored is None or is_first_read else stored
         if is_first_read:
-            ledger.database.execute(import_rows.delete())
+            seen.forget(sa.true())
         try:
-            table = session.catalog.table(settings.import_table)
+            table = session.catalog.table(qualified(database, settings.import_table))
         except MissingTable as error:
             # Whatever it holds once it exists is new.
-            cursors.put("seen", before)
+            cursors.put(name, before)
             raise DqError(
                 f"{error} To check after each import, create it with source_table, row_count and timestamp, "
-                "or set DQ_IMPORT_TABLE."
+                f"or set {variable_of(database, 'import_table')}."
             ) from None
         with session.snapshot([table]) as snapshot, ledger.database.transaction():
             reader, extent = Reader(table, snapshot, settings), extent_of(table, snapshot)
             cursor = replace(before, blocks=extent.longest if extent and len(extent.members) == 1 else 0)
             events: list[ImportEvent] = []
             if before.needs_whole_read(now, cursor.blocks):
-                sums, events = _read_whole(reader, ledger, before.sums)
+                sums, events = _read_whole(reader, seen, before.sums)
                 read_at = now if reader.row_count > SMALL_ROWS else None
                 cursor = replace(cursor, sums=sums, row_count=reader.row_count, read_at=read_at)
             elif cursor.blocks:
-                events = _read_tail(reader, ledger, max(before.blocks - BLOCKS_REREAD, 0))
+                events = _read_tail(reader, seen, max(before.blocks - BLOCKS_REREAD, 0))
             if cursor != stored:
-                cursors.put("seen", cursor)
+                cursors.put(name, cursor)
+            # A loader names the tables of its own database, unless it gives a prefix.
+            events = [
+                each
+                if settings.database_of(each.source_table)
+                else replace(each, source_table=qualified(database, each.source_table))
+                for each in events
+            ]
             ledger.imports.put_many({} if is_first_read else {uuid.uuid4().hex: event for event in events})
 
 
@@ -128,19 +159,18 @@ def import_columns(table: Table, settings: Settings) -> list[str]:
     return [*columns, table.column(identity).sql] if match_name(identity, table.by_name) else columns
 
 
-def _read_tail(reader: Reader, ledger: Ledger, first_block: int) -> list[ImportEvent]:
+def _read_tail(reader: Reader, stored: SeenRows, first_block: int) -> list[ImportEvent]:
     rows = reader.rows(f"ctid >= '({first_block},0)'")
-    seen = _copies(
-        ledger, *(import_rows.c.row_hash.in_(batch) for batch in chunked({row[0] for row in rows}, KEYS_A_QUERY))
+    seen = stored.copies(
+        *(import_rows.c.row_hash.in_(batch) for batch in chunked({row[0] for row in rows}, KEYS_A_QUERY))
     )
-    _keep_copies(
-        ledger,
+    stored.keep(
         {row_hash: copies for row_hash, copies in Counter(row[0] for row in rows).items() if copies > seen[row_hash]},
     )
     return _new(rows, seen)
 
 
-def _read_whole(reader: Reader, ledger: Ledger, known: dict[int, int]) -> tuple[dict[int, int], list[ImportEvent]]:
+def _read_whole(reader: Reader, stored: SeenRows, known: dict[int, int]) -> tuple[dict[int, int], list[ImportEvent]]:
     """Fetches only the buckets whose sum has changed."""
     sums = reader.sums()
     changed = [bucket for bucket in sums | known if known.get(bucket) != sums.get(bucket)]
@@ -148,26 +178,11 @@ def _read_whole(reader: Reader, ledger: Ledger, known: dict[int, int]) -> tuple[
         return sums, []
     rows = reader.rows(f"{reader.bucket} IN ({', '.join(map(str, changed))})")
     in_changed = import_rows.c.row_hash.bitwise_and(BUCKETS - 1).in_(changed)
-    seen, copies = _copies(ledger, in_changed), Counter(row[0] for row in rows)
+    seen, copies = stored.copies(in_changed), Counter(row[0] for row in rows)
     for batch in chunked(seen.keys() - copies.keys(), KEYS_A_QUERY):
-        ledger.database.execute(import_rows.delete().where(import_rows.c.row_hash.in_(batch)))
-    _keep_copies(ledger, {row_hash: count for row_hash, count in copies.items() if count != seen[row_hash]})
+        stored.forget(import_rows.c.row_hash.in_(batch))
+    stored.keep({row_hash: count for row_hash, count in copies.items() if count != seen[row_hash]})
     return sums, _new(rows, seen)
-
-
-def _copies(ledger: Ledger, *conditions: sa.ColumnElement[bool]) -> Counter[int]:
-    """How many rows have been seen with each hash that meets any of the conditions."""
-    return Counter(
-        {
-            row_hash: count
-            for each in conditions
-            for row_hash, count in ledger.database.rows(import_rows.select().where(each))
-        }
-    )
-
-
-def _keep_copies(ledger: Ledger, copies: dict[int, int]) -> None:
-    ledger.database.upsert(import_rows, [{"row_hash": row_hash, "copies": count} for row_hash, count in copies.items()])
 
 
 def _new(rows: list[tuple[Any, ...]], seen: Counter[int]) -> list[ImportEvent]:

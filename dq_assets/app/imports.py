@@ -9,9 +9,10 @@ from dq_assets.app.check import clock_of
 from dq_assets.app.import_table import collect_imports
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Ruleset, Trigger
+from dq_assets.model.databases import qualified
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import quoted
-from dq_assets.postgres.connection import cause_of
+from dq_assets.postgres.connection import Unreachable, cause_of, why_unreadable
 from dq_assets.postgres.session import Session
 from dq_assets.rules.sources import all_rules, merge_sources
 from dq_assets.scan.selection import Selection, group_by_table
@@ -32,20 +33,30 @@ def poll_imports(workspace: Workspace, being_checked: Collection[str] = ()) -> W
 
     Imports into the tables in `being_checked` are left to wait, because that check may already have them.
     """
-    reason, queue = "No new import.", workspace.ledger.imports
-    with Session(workspace.settings) as session:
+    queue, settings = workspace.ledger.imports, workspace.settings
+    reasons: list[str] = []
+    outages: dict[str, Exception] = {}
+    tables, ignored = set[str](), set[str]()
+    for name in settings.databases:
         try:
-            collect_imports(workspace, session)
-        except DqError as error:
-            # Loaders that call the webhook need no import table.
-            reason = str(error)
-        except psycopg.Error as error:
-            reason = (
-                f"{workspace.settings.import_table} cannot be read: {cause_of(error)}. This role needs SELECT on it."
-            )
-        waiting = queue.all()
-        tables = {event.source_table for event in waiting.values()} - set(being_checked)
-        ignored = unwatched(workspace, session, tables) if tables else set()
+            with Session(settings.for_database(name)) as session:
+                reasons += _collect(workspace, session)
+                own = {
+                    each.source_table
+                    for each in queue.all().values()
+                    if settings.database_of(each.source_table) == name
+                } - set(being_checked)
+                ignored |= unwatched(workspace, session, own) if own else set()
+                tables |= own
+        except (Unreachable, psycopg.Error) as error:
+            # Its imports wait until it is back.
+            outages[name] = error
+            reasons.append(why_unreadable(error))
+            if len(outages) == len(settings.databases):
+                raise
+    reason, waiting = " ".join(reasons) or "No new import.", queue.all()
+    if "" not in settings.databases:
+        ignored |= {each.source_table for each in waiting.values() if not settings.database_of(each.source_table)}
     warning = ""
     if ignored:
         queue.remove(*(name for name, event in waiting.items() if event.source_table in ignored))
@@ -53,10 +64,23 @@ def poll_imports(workspace: Workspace, being_checked: Collection[str] = ()) -> W
         reason = warning = (
             f"No active rule is about {names}. Add one to the sheet, or correct the name that the loader gives."
         )
-    elif waiting:
+    elif waiting and not outages:
         reason = "Imports are waiting for the check of their table that is in progress."
     trigger = queue.trigger(tables - ignored) if tables - ignored else None
     return WaitingImports(trigger if trigger and trigger.imports else None, reason, warning)
+
+
+def _collect(workspace: Workspace, session: Session) -> list[str]:
+    """Says why the import table could not be read, if it could not."""
+    try:
+        collect_imports(workspace, session)
+    except DqError as error:
+        # Loaders that call the webhook need no import table.
+        return [str(error)]
+    except psycopg.Error as error:
+        table = qualified(session.settings.database_name, session.settings.import_table)
+        return [f"{table} cannot be read: {cause_of(error)}. This role needs SELECT on it."]
+    return []
 
 
 def unwatched(workspace: Workspace, session: Session, names: Collection[str]) -> set[str]:

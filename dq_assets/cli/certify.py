@@ -23,9 +23,9 @@ def certify(
     """Print the SQL for a silver view (every row, with the rules it breaks) and a gold view (valid rows only)."""
 
     workspace = looking_workspace(rules)
-    settings, clock = workspace.settings, clock_of(workspace)
+    settings, clock = workspace.settings.for_table(table), clock_of(workspace)
     if apply:
-        settings.require("certify_url")
+        settings.require(f"certify_url_{settings.database_name}" if settings.database_name else "certify_url")
     views = plan_views(table, load_rules(workspace), settings, clock, (silver_schema, gold_schema))
     if apply:
         create_views(views, settings)

@@ -4,13 +4,15 @@ from collections import defaultdict
 
 from dq_assets.incidents.incident import Incident
 from dq_assets.incidents.lifecycle import Outcome
-from dq_assets.model import DATABASE, RULES, SOURCES, Key, Measurement, RuleMark, Scan, Status
+from dq_assets.model import RULES, SOURCES, Key, Measurement, RuleMark, Scan, Status
+from dq_assets.model.databases import outage_of
 from dq_assets.model.wording import keyword
 
 
 class ScanOutcomes:
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
+        self._down = {name for name, identity in scan.databases.items() if identity is None} | scan.outages.keys()
         self._rows_by_table = {table.source_table: table.row_count for table in scan.tables}
         self._by_fingerprint: dict[str, list[Measurement]] = defaultdict(list)
         for measurement in scan.measurements:
@@ -20,17 +22,19 @@ class ScanOutcomes:
         self._unread_tables = {each.key.source_table.casefold() for each in broken if each.has_fault}
         # A rule whose table is mistyped may have been meant for any table.
         self._homeless_fields = {
-            keyword(each.key.field_name) for each in broken if each.key.source_table not in self._rows_by_table
+            keyword(each.key.field_name)
+            for each in broken
+            if each.key.source_table not in self._rows_by_table
+            and scan.database_of(each.key.source_table) not in self._down
         }
         self._emptied_tables = {fault.key.source_table for fault in scan.faults if fault.key.error_type == "row_count"}
-        self._saw_nothing = scan.database is None or any(fault.key == DATABASE for fault in scan.faults)
 
     def outcome_of(self, incident: Incident) -> Outcome:
         key = incident.key
         if key in (RULES, SOURCES):
             return Outcome.UNKNOWN if key in self._scan.stale else Outcome.PASSED
-        if key == DATABASE:
-            return Outcome.UNKNOWN if self._saw_nothing else Outcome.PASSED
+        if (database := outage_of(key)) is not None:
+            return self._of_outage(database)
         marks = incident.issue.failing_rules
         if marks and key.source_table in self._emptied_tables:
             return Outcome.NO_ROWS
@@ -38,9 +42,19 @@ class ScanOutcomes:
             return self._of_rules(key, marks, measurements)
         if not self._scan.covers(key.source_table):
             return Outcome.NOT_ASKED
-        if self._saw_nothing or key.source_table.casefold() in self._unread_tables:
+        if self._is_unseen(key.source_table) or key.source_table.casefold() in self._unread_tables:
             return Outcome.UNKNOWN
         return self._of_absent_rule(key) if marks else self._of_fault(key)
+
+    def _is_unseen(self, table: str) -> bool:
+        return self._scan.database is None or self._scan.database_of(table) in self._down
+
+    def _of_outage(self, database: str) -> Outcome:
+        if database in self._scan.databases:
+            return Outcome.UNKNOWN if database in self._down else Outcome.PASSED
+        if self._scan.only_tables is not None:
+            return Outcome.NOT_ASKED
+        return Outcome.UNKNOWN if self._scan.stale or not self._scan.measurements else Outcome.GONE
 
     def _of_rules(self, key: Key, marks: tuple[RuleMark, ...], measurements: list[Measurement]) -> Outcome:
         statuses = {measurement.status for measurement in measurements}

@@ -12,7 +12,7 @@ from dq_assets.ledger.database import Database
 from dq_assets.ledger.store import Store
 from dq_assets.model import CHECK_ERROR, Import, Scan, Trigger, TriggerType
 from dq_assets.model.records import iso
-from dq_assets.postgres.tables import folded
+from dq_assets.postgres.tables import may_name
 
 # With the sensor's pauses between them, these span about an hour.
 MOST_SCANS = 8
@@ -26,9 +26,7 @@ class ImportEvent:
     failed_scans: int = 0
 
     def is_about(self, label: str) -> bool:
-        """A loader may name the table in another letter case, or with a schema that its label leaves out."""
-        typed = folded(self.source_table)
-        return folded(label) in (typed, typed.partition(".")[2])
+        return may_name(self.source_table, label)
 
     def as_import(self) -> Import:
         # A loader's call is stored with its time as seconds since 1970.
@@ -66,13 +64,18 @@ class ImportQueue(Store[ImportEvent]):
     def settle(self, scan: Scan) -> None:
         """An import whose table could not be read stays for a few more tries. That failure is an incident by then."""
         unread = {fault.key.source_table.casefold() for fault in scan.faults if fault.key.error_type == CHECK_ERROR}
+        down = scan.outages
         events = self.many(scan.trigger.import_ids)
         kept = {
             name: replace(event, failed_scans=event.failed_scans + 1)
             for name, event in events.items()
             if event.failed_scans + 1 < MOST_SCANS
             and unread
-            and (not scan.tables or event.source_table.casefold() in unread)
+            and (
+                not scan.tables
+                or event.source_table.casefold() in unread
+                or scan.database_of(event.source_table) in down
+            )
         }
         self.put_many(kept)
         self.remove(*(events.keys() - kept.keys()))

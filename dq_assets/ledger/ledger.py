@@ -25,6 +25,7 @@ from dq_assets.ledger.schema import events, incidents, observations
 from dq_assets.ledger.store import KEYS_A_QUERY, DocumentStore, Store, codec
 from dq_assets.model import History, Severity, TableHistory
 from dq_assets.model.copies import GoodCopy
+from dq_assets.model.databases import variable_of
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import quoted
 from dq_assets.settings import Settings
@@ -68,23 +69,25 @@ class Ledger:
         return DocumentStore(self.database, name, kind)
 
     @property
-    def watched_database(self) -> str | None:
-        return self._facts.get(WATCHED)
+    def watched_databases(self) -> dict[str, str]:
+        """The identity of each, by its name."""
+        facts = self._facts.all().items()
+        return {fact.removeprefix(WATCHED).strip(): identity for fact, identity in facts if fact.startswith(WATCHED)}
 
-    def watch(self, database: str | None) -> None:
-        """With None, the next scan decides which database this ledger watches."""
-        if database:
-            self._facts.put(WATCHED, database)
+    def watch(self, databases: Mapping[str, str | None] | None) -> None:
+        """With None, the next scan decides which databases this ledger watches."""
+        if databases is None:
+            self._facts.remove(*(f"{WATCHED} {name}".strip() for name in self.watched_databases))
         else:
-            self._facts.remove(WATCHED)
+            self._facts.put_many({f"{WATCHED} {name}".strip(): each for name, each in databases.items() if each})
 
-    def refuse_other_database(self, database: str | None) -> None:
-        watched = self.watched_database
-        if database and watched not in (None, database):
-            raise DqError(
-                f"This ledger watches the database {watched}, and DQ_DATABASE_URL now reaches {database}. "
-                "Give that one its own DQ_HOME or, if the data has moved, run `dq run --switch-database` once."
-            )
+    def refuse_other_databases(self, databases: Mapping[str, str | None]) -> None:
+        for name, watched in self.watched_databases.items():
+            if (reached := databases.get(name)) not in (None, watched):
+                raise DqError(
+                    f"This ledger watches the database {watched}, and {variable_of(name)} now reaches {reached}. "
+                    "Give that one its own DQ_HOME or, if the data has moved, run `dq run --switch-database` once."
+                )
 
     def history(self) -> History:
         """What the rules carry from earlier scans to the next."""
@@ -95,7 +98,7 @@ class Ledger:
             own = tuple(each.as_import() for each in imports if each.is_about(name))
             return TableHistory(memories, self.loads.of_table(name), own, hash_key, is_stored=not self._read_only)
 
-        return History(self.watched_database, of_table)
+        return History(self.watched_databases, of_table)
 
     def select(self, *conditions: sa.ColumnElement[bool]) -> list[Incident]:
         """Worst first."""

@@ -99,7 +99,9 @@ def _deadlines_after(scan: Scan, known: Mapping[str, TableDeadlines]) -> dict[st
             after = before
         elif table in due:
             after = TableDeadlines(tuple(due[table]), scan.time_of(table))
-        elif before and (table in unchecked or not scan.measurements or scan.database is None):
+        elif before and (
+            table in unchecked or not scan.measurements or not scan.databases.get(scan.database_of(table))
+        ):
             # Still owed, and tried just now: the next try waits its turn.
             after = replace(before, scanned_at=scan.time_of(table))
         else:

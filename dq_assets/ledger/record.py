@@ -1,7 +1,7 @@
 """Applies a scored scan to the ledger: once, to the right database, and never over anything newer."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from dq_assets.incidents.incident import RULES_ORIGIN, Incident, Update
@@ -10,8 +10,9 @@ from dq_assets.incidents.outcomes import ScanOutcomes
 from dq_assets.ledger.clock import rewind
 from dq_assets.ledger.ledger import Ledger
 from dq_assets.ledger.scans import ScanRecord
-from dq_assets.model import CHECK_ERROR, Key, Scan, ScoredScan, Status
+from dq_assets.model import CHECK_ERROR, Key, Rule, Scan, ScoredScan, Status
 from dq_assets.model.wording import count_of, shorten
+from dq_assets.postgres.tables import may_name
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def record_scan(
     with ledger.writing() as writer:
         if ledger.scans.has(scored.scan.scan_id):
             return None
-        ledger.refuse_other_database(scored.scan.database)
+        ledger.refuse_other_databases(scored.scan.databases)
         rewind(writer, now, to=scored.scan.started_at)
         is_overtaken = _overtaking(ledger, scored.scan)
         moved = ledger.loads.moved([each for each in scored.scan.measurements if not is_overtaken(each.key)])
@@ -56,8 +57,7 @@ def record_scan(
         )
         # If this process dies before it has redone them, the daemon does.
         ledger.check_requests.put_many(dict.fromkeys(moved, now))
-        if scan.database:
-            ledger.watch(scan.database)
+        ledger.watch(scan.databases)
     return Recorded(updates, tuple(sorted(moved)))
 
 
@@ -77,6 +77,16 @@ def _overtaking(ledger: Ledger, scan: Scan) -> Callable[[Key], bool]:
     return is_overtaken
 
 
+def _in_known_spelling(rules: Sequence[Rule], ledger: Ledger) -> list[Rule]:
+    """No catalog has resolved these rules' tables, so they are matched with those that have results."""
+    known = ledger.results.tables.all() if rules else {}
+    labels = {
+        typed: next((label for label in known if may_name(typed, label)), typed)
+        for typed in {rule.source_table for rule in rules} - known.keys()
+    }
+    return [replace(rule, source_table=labels.get(rule.source_table, rule.source_table)) for rule in rules]
+
+
 def _record_of(ledger: Ledger, scored: ScoredScan, run_id: str) -> ScanRecord:
     scan = scored.scan
     unchecked = [issue.message for issue in scored.issues if issue.key.error_type == CHECK_ERROR]
@@ -84,7 +94,7 @@ def _record_of(ledger: Ledger, scored: ScoredScan, run_id: str) -> ScanRecord:
     ran = sum(measurement.status not in (Status.ERROR, Status.EMPTY) for measurement in scan.measurements)
     if unchecked and (skipped := len(scan.measurements) - ran):
         unchecked.insert(0, f"{count_of(skipped, 'rule')} did not run.")
-    if waiting := ledger.results.never_run(scan.left_out):
+    if waiting := ledger.results.never_run([*scan.left_out, *_in_known_spelling(scan.not_asked, ledger)]):
         names = shorten(", ".join(dict.fromkeys(rule.source_table for rule in waiting)), 200)
         unchecked.append(f"No check has run {count_of(len(waiting), 'rule')} yet, on {names}.")
     return ScanRecord(

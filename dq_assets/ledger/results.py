@@ -14,7 +14,8 @@ from more_itertools import chunked
 from dq_assets.ledger.database import Database
 from dq_assets.ledger.schema import rule_results, scans, sheet_edits, table_results
 from dq_assets.ledger.store import KEYS_A_QUERY, Store, row_of, value_of
-from dq_assets.model import CHECK_ERROR, DATABASE, RULES, SOURCES, Key, Measurement, Rule, Scan, Status, digest
+from dq_assets.model import CHECK_ERROR, RULES, SOURCES, Key, Measurement, Rule, Scan, Status, digest
+from dq_assets.model.databases import outage_key, split_prefix
 from dq_assets.model.wording import keyword
 
 RESULTS_KEPT = 30
@@ -118,14 +119,16 @@ class Results:
                 key = Key(name, each.field_name, each.rule_type, each.filter, each.variant)
                 (cleared if each.is_proven else doubted).add(key)
                 (doubted if each.status is Status.ERROR else cleared).add(key.error_key)
-        return (cleared | {DATABASE, RULES, SOURCES}) - doubted if read else set()
+        cleared |= {outage_key(split_prefix(name)[0]) for name in read}
+        return (cleared | {RULES, SOURCES}) - doubted if read else set()
 
     def keep(self, scan: Scan, skipped: Collection[str]) -> None:
         """Stores a scan's results, but never over later ones."""
         known = self.tables.all()
-        if outage := next((fault for fault in scan.faults if fault.key == DATABASE and not scan.tables), None):
-            self._mark_unchecked(scan, outage.message, known)
-            return
+        down = scan.outages.keys() - {scan.database_of(table) for table in scan.by_table}
+        for name in down:
+            own = {table: each for table, each in known.items() if scan.database_of(table) == name}
+            self._mark_unchecked(scan, scan.outages[name].message, own)
         if not scan.measurements:
             return
         measured = defaultdict(list)
@@ -135,6 +138,7 @@ class Results:
             table
             for table in dict.fromkeys([*measured, *filter(scan.covers, known)])
             if table not in skipped
+            and scan.database_of(table) not in down
             and (known[table].checked_at <= scan.time_of(table) if table in known else scan.covers(table))
         ]
         before, edits, rules = self.rules_of(touched), list[Edit](), {}

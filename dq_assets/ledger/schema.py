@@ -182,8 +182,8 @@ waiting_imports = _table(
 
 import_receipts = _table("import_receipts", _key("import_id"), *_required(Instant, "received_at"))
 
-# A hash of each row of the import table that has been seen, and how many rows have that hash.
-import_rows = _table("import_rows", _key("row_hash", sa.BigInteger), *_required(sa.Integer, "copies"))
+# A hash of each row of a database's import table that has been seen, and how many rows have that hash.
+import_rows = _table("import_rows", _key("database"), _key("row_hash", sa.BigInteger), *_required(sa.Integer, "copies"))
 
 sla_days = _table(
     "sla_days",

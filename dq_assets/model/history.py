@@ -24,12 +24,16 @@ class TableHistory:
 
 @dataclass(frozen=True)
 class History:
-    database: str | None = None
-    """The database that the ledger is about."""
+    databases: Mapping[str, str] = field(default_factory=dict)
+    """By name, the identity of each database that the ledger is about."""
     of_table: Callable[[str], TableHistory] = lambda _: TableHistory()
 
     def in_full(self) -> "History":
-        return History(self.database, lambda name: replace(self.of_table(name), is_full=True))
+        return History(self.databases, lambda name: replace(self.of_table(name), is_full=True))
+
+    def about(self, name: str, identity: str) -> "History":
+        """None of it holds if the name now reaches another database."""
+        return self if self.databases.get(name, identity) == identity else History()
 
 
 NO_HISTORY = History()

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from dq_assets.model.causes import Cause
+from dq_assets.model.databases import outage_key, split_database
 from dq_assets.model.keys import CHECK_ERROR, Key, digest, respaced
 from dq_assets.model.loads import Hold, Load, StateChange
 from dq_assets.model.rules import Fault, Rule
@@ -146,8 +147,8 @@ class Trigger:
 class Scan:
     scan_id: str
     started_at: datetime
-    database: str | None
-    """Names the watched database, whatever address reached it. None when it was not reached."""
+    databases: Mapping[str, str | None]
+    """By name, those that were tried. Each has its identity, whatever address reached it, or None if none did."""
     measurements: tuple[Measurement, ...]
     tables: tuple[TableSummary, ...]
     faults: tuple[Fault, ...]
@@ -157,7 +158,22 @@ class Scan:
     """The tables that had all their rules run. None for the whole sheet."""
     left_out: tuple[Rule, ...] = ()
     """The rules that a partial scan did not run, with their tables in the catalog's spelling."""
+    not_asked: tuple[Rule, ...] = ()
+    """The rules, as typed, of the databases in which a partial scan had no table."""
     trigger: Trigger = Trigger()
+
+    @property
+    def database(self) -> str | None:
+        """The identity of one that was reached, if any was."""
+        return next(filter(None, self.databases.values()), None)
+
+    def database_of(self, source_table: str) -> str:
+        return split_database(source_table, self.databases)[0]
+
+    @cached_property
+    def outages(self) -> Mapping[str, Fault]:
+        """By name, the databases that could not be checked, or not to the end."""
+        return {name: fault for name in self.databases for fault in self.faults if fault.key == outage_key(name)}
 
     @cached_property
     def by_table(self) -> Mapping[str, TableSummary]:

@@ -7,6 +7,7 @@ from typing import Any
 import psycopg
 
 from dq_assets.model import LONGEST_SAMPLE
+from dq_assets.model.databases import split_database
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import one_line, shorten
 from dq_assets.postgres.connection import cause_of, refuse_stale_replica
@@ -20,15 +21,21 @@ SYNTAX_OR_NAME = "42"
 
 
 @contextmanager
-def looking(settings: Settings) -> Iterator[Session]:
+def looking(settings: Settings, at: str) -> Iterator[Session]:
+    """A session on the database that a table's name or a query is about."""
     try:
-        with Session(settings) as session:
+        with Session(settings.for_table(at)) as session:
             refuse_stale_replica(session.connection, settings)
             yield session
     except Interrupted as error:
         raise DqError(f"The query was interrupted: {error}.") from None
     except psycopg.Error as error:
         raise DqError(f"The query failed: {cause_of(error)}.") from None
+
+
+def guarded(text: str, session: Session) -> FreeSql:
+    """A query, which may start with the name of its database."""
+    return guard_query(split_database(text, session.settings.databases)[1], session.catalog)
 
 
 def select_from(session: Session, columns: str, query: FreeSql, limit: int = 1) -> list[tuple[Any, ...]]:
@@ -38,7 +45,7 @@ def select_from(session: Session, columns: str, query: FreeSql, limit: int = 1) 
 
 def rows_of(session: Session, text: str, limit: int, longest: int = LONGEST_SAMPLE) -> tuple[int, list[str]]:
     """Returns how many rows a query has, and the first of them as JSON. With a limit of 0, no row is read."""
-    query = guard_query(text, session.catalog)
+    query = guarded(text, session)
     sql = count_and_first_sql(query.sql, f"left(to_json(dq_found.*)::text, {longest})", limit)
     [(count, first)] = _run(session, f"{sql} LIMIT {limit}", query) or [(0, [])]
     return count, first

@@ -62,7 +62,7 @@ def why_unable_to_run(workspace: Workspace, roster: Roster) -> Iterator[str]:
             if state_of(workspace, monitor).is_off:
                 raise DqError(SWITCHED_OFF)
             if monitor.sql:
-                with looking(workspace.settings) as session:
+                with looking(workspace.settings, monitor.sql) as session:
                     rows_of(session, monitor.sql, limit=0)
             else:
                 workspace.settings.require("model")

@@ -10,14 +10,15 @@ from typing import Any
 
 from dq_assets.health.documents import STALE_AFTER, document_names, read_document
 from dq_assets.ledger.workspace import Workspace
+from dq_assets.model.databases import qualified
 from dq_assets.model.errors import DqError
 from dq_assets.model.records import Record
 from dq_assets.model.wording import quoted, shorten, storable
 from dq_assets.monitors.monitor import DataSource
 from dq_assets.monitors.privacy import may_be_personal
-from dq_assets.monitors.queries import looking, rows_of, select_from
+from dq_assets.monitors.queries import guarded, looking, rows_of, select_from
 from dq_assets.postgres.catalog import RELATIONS, Relation
-from dq_assets.postgres.guard import guard_condition, guard_query
+from dq_assets.postgres.guard import guard_condition
 from dq_assets.postgres.tables import MOMENTS, NUMBERS
 from dq_assets.settings import Settings
 
@@ -26,6 +27,10 @@ FEWEST_TO_SUM = 5
 NAMES_A_PAGE = 500
 LONGEST_ROW = 2000
 LONGEST_KEPT = 4000
+SEVERAL_DATABASES = (
+    "A name such as crm:customers is in the database crm. A query reads one database. "
+    "Put that prefix before the query and not before its tables, as in crm: SELECT * FROM customers."
+)
 HOURS_SINCE_NEWEST = "round((extract(epoch FROM now()) - extract(epoch FROM max(v)::timestamptz)) / 3600, 1)"
 
 Tool = Callable[..., Any]
@@ -60,13 +65,21 @@ class Tools:
 
     def list_tables(self, containing: str = "", offset: int = 0) -> Record:
         """Lists the PostgreSQL tables and views whose names contain a text."""
-        with looking(self._settings()) as session:
-            names = sorted(Relation(*row).label for row in session.query(RELATIONS))
-        return _paged("tables", [name for name in names if containing.lower() in name.lower()], offset, NAMES_A_PAGE)
+        databases, names, errors = self._workspace.settings.databases, list[str](), []
+        for database in databases:
+            try:
+                with looking(self._settings(), qualified(database, "")) as session:
+                    names += sorted(qualified(database, Relation(*row).label) for row in session.query(RELATIONS))
+            except DqError as error:
+                errors.append(str(error))
+        if len(errors) == len(databases):
+            raise DqError(" ".join(errors))
+        found = _paged("tables", [name for name in names if containing.lower() in name.lower()], offset, NAMES_A_PAGE)
+        return found | ({"note": SEVERAL_DATABASES, "not_listed": errors} if any(databases) else {})
 
     def describe_table(self, table: str) -> Record:
         """Gives a table's columns, their types, and its primary key."""
-        with looking(self._settings()) as session:
+        with looking(self._settings(), table) as session:
             found = session.catalog.table(table)
         columns = {column.name: column.declared_type for column in found.columns}
         return {"table": found.label, "columns": columns, "primary_key": found.primary_key}
@@ -76,8 +89,8 @@ class Tools:
 
         Select the rows that would be wrong, such as `SELECT * FROM t WHERE x IS NULL`. Do not select count(*).
         """
-        with looking(self._settings()) as session:
-            [(rows,)] = select_from(session, "count(*)", guard_query(sql, session.catalog))
+        with looking(self._settings(), sql) as session:
+            [(rows,)] = select_from(session, "count(*)", guarded(sql, session))
         return {"rows": rows}
 
     def profile_column(self, table: str, column: str, where: str = "") -> Record:
@@ -85,7 +98,7 @@ class Tools:
 
         Over five values or more, it adds a number's sum and average, or the age in hours of the newest time.
         """
-        with looking(self._settings()) as session:
+        with looking(self._settings(), table) as session:
             found = session.catalog.table(table)
             field = found.column(column)
             condition = guard_condition(where or "true", found, session.catalog)
@@ -108,7 +121,7 @@ class Tools:
 
     def read_rows(self, sql: str) -> Record:
         """Runs one PostgreSQL SELECT, and gives how many rows it returns and the first of them."""
-        with looking(self._settings()) as session:
+        with looking(self._settings(), sql) as session:
             if may_be_personal(sql, self._workspace, session):
                 raise DqError("These rows may hold personal data. Name other columns, with no *, or use count_rows.")
             count, rows = rows_of(session, sql, self._page, LONGEST_ROW)

@@ -57,7 +57,9 @@ def judge(workspace: Workspace, monitor: Monitor) -> Run:
 
 
 def _by_query(workspace: Workspace, monitor: Monitor, at: datetime) -> Run:
-    with looking(workspace.settings.model_copy(update={"timezone": ZoneInfo(monitor.timezone)})) as session:
+    with looking(
+        workspace.settings.model_copy(update={"timezone": ZoneInfo(monitor.timezone)}), monitor.sql
+    ) as session:
         count, rows = rows_of(session, monitor.sql, SAMPLE_SIZE)
         if rows and may_be_personal(monitor.sql, workspace, session):
             rows = []

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from dq_assets.model.databases import qualified, split_database, split_prefix, variable_of
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import did_you_mean, quoted
 from dq_assets.postgres.lineage import Lineage
@@ -117,10 +118,13 @@ class Relation(NamedTuple):
 
 
 class Catalog:
-    """Caches what it reads from the database. Make a new one to see later changes."""
+    """Caches what it reads from the database. Make a new one to see later changes.
 
-    def __init__(self, query: Query) -> None:
-        self.query = query
+    In a named database, typed names and labels carry its prefix. A name with another prefix, or none, is not found.
+    """
+
+    def __init__(self, query: Query, database: str = "", databases: Collection[str] = ("",)) -> None:
+        self.query, self.database, self.databases = query, database, databases
         self._tables: dict[int, Table] = {}
         self._equalities: dict[int, tuple[bool, bool]] = {}
         self._spellings: dict[str, dict[str, Relation]] = defaultdict(dict)
@@ -130,8 +134,9 @@ class Catalog:
                 self._spellings[folded(spelling)][spelling] = relation
 
     def find(self, typed: str) -> Relation | None:
-        candidates = self._spellings.get(folded(typed), {})
-        name = match_name(typed, candidates)
+        database, bare = split_database(typed, self.databases)
+        candidates = self._spellings.get(folded(bare), {}) if database == self.database else {}
+        name = match_name(bare, candidates)
         return None if name is None else candidates[name]
 
     def label(self, typed: str) -> str:
@@ -140,14 +145,20 @@ class Catalog:
             relation = self.find(typed)
         except DqError:
             return typed
-        return relation.label if relation else typed
+        return self._label(relation) if relation else qualified(*split_database(typed, self.databases))
+
+    def _label(self, relation: Relation) -> str:
+        return qualified(self.database, relation.label)
 
     def table(self, typed: str) -> Table:
         relation = self.find(typed)
         if relation is None:
-            elsewhere = [other.label for other in self._relations if folded(other.name) == folded(typed)]
-            labels = (other.label for other in self._relations)
+            bare = split_database(typed, self.databases)[1]
+            elsewhere = [self._label(other) for other in self._relations if folded(other.name) == folded(bare)]
+            labels = map(self._label, self._relations)
             hint = f" Did you mean {quoted(elsewhere[0])}?" if elsewhere else did_you_mean(typed, labels)
+            if (prefix := split_prefix(typed)[0]) and prefix not in self.databases:
+                hint += f" If {prefix} is a database, set {variable_of(prefix)}."
             raise MissingTable(f"The database has no table {quoted(typed)}.{hint}")
         return self._table(relation)
 
@@ -156,7 +167,8 @@ class Catalog:
         with suppress(DqError):
             if relation := self.find(typed):
                 return [self._table(relation)]
-        spellings = (folded(typed), folded(typed.rpartition(".")[2]))
+        database, bare = split_database(typed, self.databases)
+        spellings = (folded(bare), folded(bare.rpartition(".")[2])) if database == self.database else ()
         return [self._table(relation) for relation in self._relations if folded(relation.name) in spellings]
 
     def tables_named(self, names: Collection[str]) -> list[Table]:
@@ -206,7 +218,7 @@ class Catalog:
             oid=relation.oid,
             schema=relation.schema,
             name=relation.name,
-            label=relation.label,
+            label=self._label(relation),
             relkind=relation.relkind,
             is_readable=relation.is_readable,
             columns=tuple(columns),

@@ -7,6 +7,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import SecretStr
 
+from dq_assets.model.databases import variable_of
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import one_line
 from dq_assets.settings import Settings
@@ -62,9 +63,17 @@ def cause_of(error: Exception) -> str:
     return f"{CAUSES.get(state) or CAUSES.get(state[:2], 'PostgreSQL raised an error')} (SQLSTATE {state})"
 
 
+def why_unreadable(error: Exception) -> str:
+    """A sentence on why a whole database cannot be checked."""
+    return str(error) if isinstance(error, Unreachable) else f"Cannot read the database: {cause_of(error)}."
+
+
 def connect(settings: Settings) -> Connection:
     settings.require("database_url")
-    connection = connect_to(settings.database_url, "DQ_DATABASE_URL")
+    if not settings.database_url:
+        example = f"{settings.databases[0]}:orders"
+        raise Unreachable(f"A name with no prefix needs DQ_DATABASE_URL. Set it, or write the name as in {example}.")
+    connection = connect_to(settings.database_url, variable_of(settings.database_name))
     if connection.info.server_version < OLDEST_VERSION * 10_000:
         connection.close()
         raise Unreachable(f"The database is older than PostgreSQL {OLDEST_VERSION}, the oldest that can be checked.")

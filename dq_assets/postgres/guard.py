@@ -62,7 +62,7 @@ def split_queries(text: str) -> list[str]:
     tokens = list(tokenize(text))
     queries: list[list[Token]] = [[]]
     for index, token in enumerate(tokens):
-        if token.text == ";" or (token.text.lower() in ("vs", "versus") and _starts_a_query(tokens[index + 1 :])):
+        if token.text == ";" or (token.text.lower() in ("vs", "versus") and _is_a_side(tokens[index + 1 :])):
             queries.append([])
         else:
             queries[-1].append(token)
@@ -74,6 +74,12 @@ def _query(text: str) -> list[Token]:
     if not _starts_a_query(tokens):
         raise DqError("One SELECT is needed here.")
     return tokens
+
+
+def _is_a_side(tokens: list[Token]) -> bool:
+    """Whether a query starts here, with or without the name of its database, as in `crm: SELECT`."""
+    has_prefix = len(tokens) > 2 and tokens[0].kind == "word" and tokens[1].text == ":"
+    return _starts_a_query(tokens[2:] if has_prefix else tokens)
 
 
 def _starts_a_query(tokens: list[Token]) -> bool:

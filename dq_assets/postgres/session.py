@@ -82,7 +82,7 @@ class Session:
 
     @cached_property
     def catalog(self) -> Catalog:
-        return Catalog(self.query)
+        return Catalog(self.query, self.settings.database_name, self.settings.databases)
 
     def forget_catalog(self) -> None:
         self.__dict__.pop("catalog", None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 
+from dq_assets.model.databases import split_prefix
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import did_you_mean, quoted
 from dq_assets.postgres.quoting import identifier, literal
@@ -199,6 +200,12 @@ def match_name(typed: str, names: Iterable[str]) -> str | None:
     if len(matches) > 1:
         raise DqError(f"{quoted(typed)} could be {' or '.join(map(quoted, matches))}. Type it in the same letter case.")
     return matches[0] if matches else None
+
+
+def may_name(typed: str, label: str) -> bool:
+    """Without a catalog: a name may have another letter case than its table's label, or a schema that it leaves out."""
+    (database, bare), (its_database, its_bare) = split_prefix(folded(typed)), split_prefix(folded(label))
+    return database == its_database and its_bare in (bare, bare.partition(".")[2])
 
 
 def folded(name: str) -> str:

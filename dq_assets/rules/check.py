@@ -16,6 +16,7 @@ from dq_assets.postgres.guard import FreeSql, guard_condition, guard_select
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.tables import Column, Table
 from dq_assets.rules.calendars import Calendar
+from dq_assets.rules.crossing import Crossing
 from dq_assets.rules.loads import Loads
 
 
@@ -67,6 +68,8 @@ class RowCheck:
     """The affected rows are those that share the columns shown with another."""
     parent: tuple[Table, tuple[Column, ...]] | None = None
     """The affected rows are those whose columns shown are not found here."""
+    parent_elsewhere: str = ""
+    """The label of its parent, if that is in another database."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,8 @@ class Judgement:
     message: str
     checked_row_count: int
     affected_row_count: int
-    base_score: float
+    base_score: float | None
+    """None to score it by its share of affected rows."""
     samples: tuple[Sample, ...] = ()
     figure: float | None = None
     due_at: datetime | None = None
@@ -164,6 +168,8 @@ class Target:
     has_only_plain_sql: bool = True
     has_free_sql: bool = False
     has_subquery: bool = False
+    crossing: Crossing | None = None
+    """Set if the rule also reads another database."""
 
     def __post_init__(self) -> None:
         self.other_tables += tables_behind(self.table, self.catalog)

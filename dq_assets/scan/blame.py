@@ -15,7 +15,8 @@ from dq_assets.scan.plan import Step
 def explain(step: Step, error: psycopg.Error, snapshot: Snapshot) -> str:
     target = step.target
     own_cell = "constraint" if target.rule.constraint else "field_name"
-    own_queries = step.check.queries if isinstance(step.check, TableCheck) else (step.failing_rows_sql,)
+    row_queries = () if target.crossing else (step.failing_rows_sql,)
+    own_queries = step.check.queries if isinstance(step.check, TableCheck) else row_queries
     for column, sql in (("filter", _filter_alone(target)), *((own_cell, sql) for sql in own_queries)):
         # No row is read, so here PostgreSQL's own words can quote only the rule.
         refusal = _failure_of(parsed_only(sql), target, snapshot) if sql else None

@@ -79,6 +79,9 @@ class Step:
     def failing_rows_sql(self) -> str | None:
         if not isinstance(self.check, RowCheck):
             return None
+        if self.target.crossing:
+            # Its own SQL lists the missing keys, which are values read from rows.
+            return "-- No query can read two databases. The command dq rows lists these rows."
         return f"SELECT * FROM {self.scope.rows_sql} WHERE {self.failing_sql}"
 
     def measurement(self, status: Status, message: str, **figures: Any) -> Measurement:

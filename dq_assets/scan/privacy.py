@@ -1,20 +1,23 @@
 """Decides which columns hold personal data: those with a `pii` rule, and all that show the same values."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
 from dq_assets.model import Rule
+from dq_assets.model.databases import split_database
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.lineage import UNKNOWN, ColumnId
-from dq_assets.postgres.tables import Column, Table
+from dq_assets.postgres.tables import Column, Table, folded
 from dq_assets.postgres.tokens import tokenize
 from dq_assets.postgres.whole_rows import may_read_whole_rows
 from dq_assets.rules.types.referential import find_parent
 
+WORD = re.compile(r"\w+")
 # These system views list the commonest values of every column.
 STATISTICS = frozenset({"pg_stats", "pg_stats_ext", "pg_stats_ext_exprs", "pg_statistic", "pg_statistic_ext_data"})
 
@@ -55,6 +58,7 @@ class PersonalData:
             for table in catalog.tables_matching(name)
             for column in _marked_columns(table, field)
         ]
+        marked += _linked_elsewhere(rules, catalog)
         self._personal = self._with_sources(marked) | {UNKNOWN} if marked else set()
 
     def columns_of(self, table: Table) -> frozenset[Column]:
@@ -109,6 +113,35 @@ def personal_data(rules: PrivacyRules, catalog: Catalog) -> PersonalData:
 def may_show_personal_data(query: str, rules: Iterable[Rule], catalog: Catalog) -> bool:
     """For a query that belongs to no rule, such as a monitor's. `rules` are those of the whole sheet."""
     return personal_data(PrivacyRules.of(rules), catalog).may_be_shown_by(query)
+
+
+def _linked_elsewhere(rules: PrivacyRules, catalog: Catalog) -> Iterator[ColumnId]:
+    """The keys here that a `referential` rule ties to a column with a `pii` rule in another database.
+
+    That database's catalog is not at hand, so its names are matched by their words.
+    """
+
+    def database_of(typed: str) -> str:
+        return split_database(typed, catalog.databases)[0]
+
+    def names_personal(typed: str) -> bool:
+        words = set(WORD.findall(folded(typed)))
+        return any(
+            database_of(table) == database_of(typed)
+            and words.issuperset(WORD.findall(folded(table))[-1:])
+            and not words.isdisjoint(WORD.findall(folded(field)))
+            for table, field in rules.personal
+        )
+
+    for name, field, constraint in rules.references:
+        ends = database_of(name), database_of(constraint)
+        with suppress(DqError):
+            if ends[0] == catalog.database != ends[1] and names_personal(constraint):
+                table = catalog.table(name)
+                yield from (ColumnId(table.oid, column.name) for column in _marked_columns(table, field))
+            elif ends[1] == catalog.database != ends[0] and names_personal(f"{name}.{field}"):
+                parent, keys = find_parent(constraint, catalog)
+                yield from (ColumnId(parent.oid, key.name) for key in keys)
 
 
 def _marked_columns(table: Table, field: str) -> tuple[Column, ...]:

@@ -90,7 +90,7 @@ class RowRules:
             state_change=tracked.change if tracked else None,
             keeps_mending=bool(tracked and len(tracked.change.state.mended_at) >= KEEPS_MENDING),
             causes=causes,
-            parent_table=parent[0].label if parent else "",
+            parent_table=parent[0].label if parent else step.row_check.parent_elsewhere,
         )
 
     def _message(self, finding: Finding, table_rows: int) -> str:

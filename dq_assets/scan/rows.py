@@ -19,13 +19,15 @@ from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.retries import with_retries
 from dq_assets.postgres.session import Interrupted, Session, Snapshot
 from dq_assets.postgres.tables import Column
-from dq_assets.rules.check import Clock
+from dq_assets.rules.check import Clock, RowCheck
 from dq_assets.rules.sources import merge_sources
 from dq_assets.rules.types import type_named
 from dq_assets.rules.values import NUMBER
+from dq_assets.scan.crossing import complete_crossings
 from dq_assets.scan.findings import TableFinder
 from dq_assets.scan.measure import count_all
 from dq_assets.scan.plan import Plan, Step, plan_table
+from dq_assets.scan.privacy import PrivacyRules
 from dq_assets.scan.selection import group_by_table
 from dq_assets.settings import Settings
 
@@ -75,18 +77,31 @@ def failing_rows(
     if not ruleset.rules:
         raise DqError(ruleset.provenance.faults[0].message)
 
+    in_row = (rule.source_table for rule in ruleset.rules if rule.row == wanted.row)
+    settings = settings.for_table(wanted.table or next(in_row, ""))
+
     def spool(_alone: bool) -> None:
         file.seek(0)
         file.truncate()
         plan, steps = _plan(wanted, ruleset, sources, session, clock)
-        withheld = plan.personal_columns if withhold_personal else set()
-        columns = [each for each in plan.scope.table.columns if each not in withheld]
-        if not columns:
-            raise DqError(f"Every column of {plan.scope.table.label} may hold personal data, so no row can be listed.")
         database = identify(session.connection)
-        known = (history if history.database in (None, database) else NO_HISTORY).of_table(plan.scope.table.label)
+        known = history.about(settings.database_name, database).of_table(plan.scope.table.label)
         tables = [plan.scope.table, *(table for step in steps for table in step.target.other_tables)]
         with session.snapshot(tables, allow_row_security=plan.source.allow_row_security) as snapshot:
+            done = complete_crossings(
+                replace(plan, steps=tuple(steps), errors=()), snapshot, PrivacyRules.of(ruleset.rules), settings
+            )
+            if done.errors:
+                raise DqError(done.errors[0].message)
+            steps = list(done.steps)
+            if not all(isinstance(step.check, RowCheck) for step in steps):
+                raise DqError("Too many keys are missing from the other database to list their rows.")
+            withheld = done.personal_columns if withhold_personal else set()
+            columns = [each for each in plan.scope.table.columns if each not in withheld]
+            if not columns:
+                raise DqError(
+                    f"Every column of {plan.scope.table.label} may hold personal data, so no row can be listed."
+                )
             parts = _conditions(wanted, plan, steps, snapshot, replace(known, is_stored=False), settings, database)
             _write_rows(plan, parts, columns, snapshot, file)
 

@@ -1,14 +1,13 @@
 """Scans every table that the rules name. Whatever cannot be checked is in the result; nothing is left out."""
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import psycopg
 
 from dq_assets.model import (
     CHECK_ERROR,
-    DATABASE,
     NO_HISTORY,
     Fault,
     History,
@@ -22,10 +21,11 @@ from dq_assets.model import (
     TableHistory,
     TableSummary,
 )
+from dq_assets.model.databases import outage_key, variable_of
 from dq_assets.model.errors import DqError, LedgerError
 from dq_assets.model.wording import count_of
 from dq_assets.postgres.catalog import MissingTable
-from dq_assets.postgres.connection import Unreachable, cause_of, identify, refuse_stale_replica
+from dq_assets.postgres.connection import Unreachable, cause_of, identify, refuse_stale_replica, why_unreadable
 from dq_assets.postgres.session import Interrupted, Session
 from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import all_rules, merge_sources
@@ -86,6 +86,12 @@ def scan(
     delegate: Delegate | None = None,
     now: Now | None = None,
 ) -> Scan:
+    """Scans the one database that the settings reach. Give it the whole sheet, so that every `pii` rule is heeded."""
+    name = settings.database_name
+
+    def own(works: Iterable[Work]) -> list[Work]:
+        return [work for work in works if settings.database_of(work.label) == name]
+
     results, database, covered = Results(), None, list(selection.tables)
     notices: list[str] = []
     left_out: tuple[Rule, ...] = ()
@@ -96,11 +102,11 @@ def scan(
             with Session(settings) as session:
                 database = identify(session.connection)
                 refuse_stale_replica(session.connection, settings)
-                works = group_by_table(rules, listed, session.catalog.label)
-                covered += [session.catalog.label(name) for name in selection.tables]
+                works = own(group_by_table(rules, listed, session.catalog.label))
+                covered += map(session.catalog.label, selection.tables)
                 every, works = works, selection.narrow(works, session.catalog, clock)
                 left_out = _left_out(every, works)
-                history_of = (history if history.database in (None, database) else NO_HISTORY).of_table
+                history_of = history.about(name, database).of_table
                 delegated: Mapping[str, Results] = {}
                 if delegate and len(works) > 1:
                     delegated = delegate([Assignment(work, clock, history_of(work.label), database) for work in works])
@@ -109,18 +115,17 @@ def scan(
                 scanner = Scanner(session, clock, now or (lambda: clock.now), database, history_of)
                 _scan_tables(works, scanner, progress, results, delegated)
         except (Unreachable, psycopg.Error) as error:
-            reason = str(error) if isinstance(error, Unreachable) else f"Cannot read the database: {cause_of(error)}."
             results = Results()
             wanted = [rule for rule in rules if rule.source_table in selection.tables] or rules
-            for work in group_by_table(wanted, (), str):
-                results.give_up(work, Fault(DATABASE, reason))
+            for work in own(group_by_table(wanted, (), str)):
+                results.give_up(work, Fault(outage_key(name), why_unreadable(error)))
 
     provenance = ruleset.provenance + sources.provenance
     return Scan(
         scan_id=uuid.uuid4().hex,
         started_at=clock.now,
-        database=database,
-        measurements=tuple(sorted(results.measurements, key=lambda each: (each.rule.row is None, each.rule.row or 0))),
+        databases={name: database},
+        measurements=in_sheet_order(results.measurements),
         tables=tuple(results.tables),
         faults=(*provenance.faults, *results.faults),
         notices=(*provenance.notices, *notices),
@@ -128,6 +133,10 @@ def scan(
         only_tables=tuple(dict.fromkeys(covered)) or None,
         left_out=left_out,
     )
+
+
+def in_sheet_order(measurements: Iterable[Measurement]) -> tuple[Measurement, ...]:
+    return tuple(sorted(measurements, key=lambda each: (each.rule.row is None, each.rule.row or 0)))
 
 
 def _left_out(every: Sequence[Work], chosen: Sequence[Work]) -> tuple[Rule, ...]:
@@ -138,9 +147,12 @@ def _left_out(every: Sequence[Work], chosen: Sequence[Work]) -> tuple[Rule, ...]
 def scan_assignment(assignment: Assignment, settings: Settings, now: Now) -> Results:
     """Raises DqError if this machine cannot scan it, which says nothing about the table."""
     results = Results()
+    settings = settings.for_table(assignment.work.label)
     with Session(settings.model_copy(update={"timezone": assignment.clock.timezone})) as session:
         if identify(session.connection) != assignment.database:
-            raise DqError("This worker's DQ_DATABASE_URL reaches another database than the run's does.")
+            raise DqError(
+                f"This worker's {variable_of(settings.database_name)} reaches another database than the run's does."
+            )
         refuse_stale_replica(session.connection, settings)
         scanner = Scanner(session, assignment.clock, now, assignment.database, lambda _: assignment.history)
         _scan_tables([assignment.work], scanner, lambda *_: None, results, {})
@@ -164,7 +176,7 @@ def _scan_tables(
         try:
             summary, measurements = scanner.scan(work)
         except Unreachable as error:
-            results.give_up(work, Fault(DATABASE, str(error)))
+            results.give_up(work, Fault(outage_key(scanner.session.settings.database_name), str(error)))
         except (Unreadable, Interrupted, psycopg.Error) as error:
             message = f"{work.label} could not be checked: {cause_of(error)}."
             results.give_up(work, Fault(Key(work.label, "", CHECK_ERROR), message, None, work.source.owner))

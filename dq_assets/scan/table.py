@@ -12,6 +12,7 @@ from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.retries import with_retries
 from dq_assets.postgres.session import Session
 from dq_assets.rules.check import Clock
+from dq_assets.scan.crossing import complete_crossings
 from dq_assets.scan.measure import measure_table
 from dq_assets.scan.plan import Plan, Work, plan_table
 
@@ -38,6 +39,7 @@ class Scanner:
             plan.tables, allow_row_security=work.source.allow_row_security, alone=alone
         ) as snapshot:
             measured_at = self.now()
+            plan = complete_crossings(plan, snapshot, work.privacy, self.session.settings)
             found = measure_table(plan, snapshot, history, self.session.settings, self.database, measured_at)
         table, seconds = plan.scope.table, time.monotonic() - started
         columns = tuple((column.name, column.type_name) for column in table.columns)

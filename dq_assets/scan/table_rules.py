@@ -33,7 +33,7 @@ class JudgedGroup:
 
     @property
     def badness(self) -> tuple[float, float, int]:
-        return self.judgement.base_score, abs(self.judgement.figure or 0), self.judgement.affected_row_count
+        return self.judgement.base_score or 0, abs(self.judgement.figure or 0), self.judgement.affected_row_count
 
 
 def measure_table_rule(
@@ -187,7 +187,7 @@ def _together(groups: Sequence[JudgedGroup], retired: int, grouping: Grouping, *
         message,
         checked_row_count=sum(each.judgement.checked_row_count for each in groups),
         affected_row_count=sum(each.affected_row_count for each in leading),
-        base_score=max((each.base_score for each in leading), default=0),
+        base_score=max((each.base_score or 0 for each in leading), default=0),
         samples=tuple(map(_sample, failing[:SAMPLE_SIZE])) if not grouping.is_personal else (),
         figure=max((each.figure for each in leading if each.figure is not None), key=abs, default=None),
         due_at=min((each.judgement.due_at for each in groups if each.judgement.due_at), default=None),

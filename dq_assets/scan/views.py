@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import psycopg
 
 from dq_assets.model import Ruleset, Source
+from dq_assets.model.databases import variable_of
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import one_line
 from dq_assets.postgres.connection import cause_of, connect_to, identify
@@ -38,7 +39,7 @@ def plan_views(name: str, ruleset: Ruleset, settings: Settings, clock: Clock, sc
     if schemas[0] == schemas[1] or not all(schemas):
         raise DqError("The silver and the gold view each need a schema of their own.")
     try:
-        with Session(settings) as session:
+        with Session(settings.for_table(name)) as session:
             catalog = session.catalog
             label = catalog.table(name).label
             rules = [rule for rule in ruleset.rules if catalog.label(rule.source_table) == label]
@@ -63,11 +64,13 @@ def plan_views(name: str, ruleset: Ruleset, settings: Settings, clock: Clock, sc
 
 
 def create_views(views: Views, settings: Settings) -> None:
-    with connect_to(settings.certify_url, "DQ_CERTIFY_URL") as connection:
+    """`settings` are those of the views' database."""
+    writing, reading = (variable_of(settings.database_name, each) for each in ("certify_url", "database_url"))
+    with connect_to(settings.certify_url, writing) as connection:
         # A role that may not ask for the cluster's identifier knows only the database's name.
         shorter, longer = sorted((identify(connection), views.database), key=len)
         if longer != shorter and not longer.startswith(f"{shorter} (cluster "):
-            raise DqError("DQ_CERTIFY_URL and DQ_DATABASE_URL reach different databases, so nothing was created.")
+            raise DqError(f"{writing} and {reading} reach different databases, so nothing was created.")
         try:
             connection.execute(views.sql)
         except psycopg.Error as error:
@@ -84,6 +87,8 @@ def _row_steps(plan: Plan, session: Session) -> list[Step]:
     steps = [step for step in plan.steps if isinstance(step.check, RowCheck)]
     if not steps:
         raise DqError(f"The sheet has no active rule about the rows of {table.label}, so there is nothing to certify.")
+    if crossing := next((step.target.rule for step in steps if step.target.crossing), None):
+        raise DqError(crossing.blame("constraint", "A view cannot look up keys in another database."))
     with session.snapshot(plan.tables, allow_row_security=True) as snapshot:
         for step in steps:
             try:

@@ -7,6 +7,7 @@ from fractions import Fraction
 import psycopg
 
 from dq_assets.model import Measurement, Rule, Ruleset, SourceList, Status, Tolerance
+from dq_assets.model.databases import qualified, split_database, variable_of
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import count_of, percent
 from dq_assets.postgres.catalog import Catalog
@@ -56,6 +57,25 @@ def suggest_rules(
     clock: Clock,
     progress: Progress = lambda *_: None,
 ) -> Suggestions:
+    """With no table named, those of every database. A prefix alone, such as `crm:`, means all of that one's."""
+    names = list(dict.fromkeys(map(settings.database_of, typed_tables))) or settings.databases
+    found = Suggestions([], [], [])
+    for name in names:
+        own = [each for each in typed_tables if settings.database_of(each) == name]
+        is_whole = any(not split_database(each, settings.databases)[1] for each in own if name)
+        try:
+            more = _suggest(() if is_whole else own, existing, settings.for_database(name), clock, progress)
+        except DqError as error:
+            if len(names) == 1:
+                raise
+            more = Suggestions([], [], [f"{variable_of(name)}: {error}"])
+        found = Suggestions(found.rules + more.rules, found.notices + more.notices, found.failures + more.failures)
+    return found
+
+
+def _suggest(
+    typed_tables: Sequence[str], existing: Sequence[Rule], settings: Settings, clock: Clock, progress: Progress
+) -> Suggestions:
     try:
         with Session(settings) as session:
             learner = _learn(typed_tables, session, clock, progress)
@@ -87,7 +107,8 @@ def _place(rule_type: str) -> int:
 
 def _learn(typed_tables: Sequence[str], session: Session, clock: Clock, progress: Progress) -> Learner:
     user_tables = [name for (name,) in session.query(USER_TABLES)]
-    tables = list(dict.fromkeys(map(session.catalog.table, typed_tables or user_tables)))
+    labels = {name: qualified(session.catalog.database, name) for name in user_tables}
+    tables = list(dict.fromkeys(map(session.catalog.table, typed_tables or labels.values())))
     if not tables:
         raise DqError("The search path has no tables. Name some, as in `dq suggest sales.orders`.")
     learner = Learner(session, clock)
@@ -95,7 +116,7 @@ def _learn(typed_tables: Sequence[str], session: Session, clock: Clock, progress
         progress(table.label, 0, 0)
         learner.study(table)
     column_names = {column.name for table in tables for column in table.columns}
-    named = [name for name in user_tables if any(is_named_in(name, column) for column in column_names)]
+    named = [labels[name] for name in user_tables if any(is_named_in(name, column) for column in column_names)]
     learner.link([table for table in map(session.catalog.table, named) if table not in tables and table.is_readable])
     return learner
 

@@ -90,7 +90,7 @@ _table(
 
 _table("import_receipts", _key("import_id"), *_required(sa.DateTime, "received_at"))
 
-_table("import_rows", _key("row_hash", sa.BigInteger), *_required(sa.Integer, "copies"))
+_table("import_rows", _key("database"), _key("row_hash", sa.BigInteger), *_required(sa.Integer, "copies"))
 
 _table(
     "sla_days",

@@ -1,6 +1,7 @@
 """A row is affected when no parent has its key. A foreign key is not trusted: bulk loads switch it off."""
 
 import re
+from dataclasses import replace
 
 from dq_assets.model import Dimension
 from dq_assets.model.errors import DqError
@@ -9,17 +10,19 @@ from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.tables import MOMENTS, NUMBERS, Column, Kind, Table, as_jsonb
 from dq_assets.rules import values
-from dq_assets.rules.check import RowCheck, RuleType, Target
+from dq_assets.rules.check import Check, RowCheck, RuleType, Target
+from dq_assets.rules.crossing import Crossing, OtherDatabase, OwnDatabase, other_database
+from dq_assets.rules.orphans_elsewhere import IS_ORPHAN, with_orphans
 
 PARENT = "dq_parent"
 
 
 def build(target: Target) -> RowCheck:
     columns = target.columns()
-    parent, keys = find_parent(target.rule.constraint, target.catalog)
+    if (database := other_database(target.rule, target.catalog.databases)) is not None:
+        return _across(target, columns, database)
+    parent, keys = _parent_of(columns, target.rule.constraint, target.catalog)
     target.other_table(parent.label)
-    if len(keys) != len(columns):
-        raise DqError(f"The field has {count_of(len(columns), 'column')}, and the parent's key has {len(keys)}.")
     matches = [_match(column.of(target.table.alias), key.of(PARENT)) for column, key in zip(columns, keys, strict=True)]
     return RowCheck(
         description=f"{target.field_name} must exist in {parent.label} ({', '.join(key.name for key in keys)})",
@@ -29,6 +32,30 @@ def build(target: Target) -> RowCheck:
         joins=True,
         parent=(parent, keys),
     )
+
+
+def _across(target: Target, columns: tuple[Column, ...], database: str) -> RowCheck:
+    def describe(parent: str) -> str:
+        return f"{target.field_name} must exist in {parent}"
+
+    def complete(check: Check, own: OwnDatabase, other: OtherDatabase, is_personal: bool) -> tuple[Check, bool]:
+        assert isinstance(check, RowCheck)
+        parent, keys = _parent_of(columns, target.rule.constraint, other.catalog)
+        is_personal |= other.may_be_personal(f"SELECT {', '.join(key.sql for key in keys)} FROM {parent.sql}")
+        description = describe(f"{parent.label} ({', '.join(key.name for key in keys)})")
+        check = replace(check, description=description, parent_elsewhere=parent.label)
+        return with_orphans(check, target, list(zip(columns, keys, strict=True)), parent, own, other), is_personal
+
+    target.crossing = Crossing(database, complete)
+    judged = all_of(*(column.is_not_null for column in columns))
+    return RowCheck(describe(target.rule.constraint), judged, IS_ORPHAN, columns, joins=True)
+
+
+def _parent_of(columns: tuple[Column, ...], typed: str, catalog: Catalog) -> tuple[Table, tuple[Column, ...]]:
+    parent, keys = find_parent(typed, catalog)
+    if len(keys) != len(columns):
+        raise DqError(f"The field has {count_of(len(columns), 'column')}, and the parent's key has {len(keys)}.")
+    return parent, keys
 
 
 def find_parent(typed: str, catalog: Catalog) -> tuple[Table, tuple[Column, ...]]:

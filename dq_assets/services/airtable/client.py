@@ -13,9 +13,15 @@ from dq_assets.settings import Settings
 if TYPE_CHECKING:
     from pyairtable.api.types import RecordDict
 
+INSTALLATION = "installation"
 RECORDS_A_CALL = 10
 PENALTY_SECONDS = 30.5
 QUOTA_PAUSE_SECONDS = 6 * 3600
+
+
+def installation_of(fields: Mapping[str, Any]) -> str:
+    """The DQ_NAME of the installation that a row belongs to."""
+    return str(fields.get(INSTALLATION, "")).strip()
 
 
 class AirtableClient(ServiceClient):

@@ -15,6 +15,7 @@ from dq_assets.ledger.workspace import Workspace
 from dq_assets.model import Issue, Key, Severity
 from dq_assets.model.errors import DqError
 from dq_assets.rules.cells import read_severity
+from dq_assets.services.airtable.client import installation_of
 from dq_assets.services.airtable.leftovers import note_leftovers, row_key
 from dq_assets.services.delivery import deliveries
 from dq_assets.services.receipts import Row, stored_rows
@@ -33,8 +34,14 @@ def absorb(workspace: Workspace, records: Sequence[RecordDict], expected: Sequen
     store = stored_rows(workspace)
     rows = store.all()
     by_record = {record["id"]: record for record in sorted(records, key=lambda record: record["createdTime"])}
+    ids = {each.incident_id for each in expected}
+
+    def is_own(record: RecordDict) -> bool:
+        fields = record["fields"]
+        return installation_of(fields) == workspace.settings.name or _text(fields, "incident_id") in ids
+
     owners = {row.record_id: name for name, row in rows.items()}
-    strays = [record for record in by_record.values() if record["id"] not in owners]
+    strays = [record for record in by_record.values() if record["id"] not in owners and is_own(record)]
 
     homeless = [each for each in expected if rows.get(each.incident_id, Row()).record_id not in by_record]
     changed = _rehome(homeless, strays, rows)

@@ -17,7 +17,7 @@ from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.load_text import which_load
 from dq_assets.model.records import Record, iso
 from dq_assets.model.wording import shorten
-from dq_assets.services.airtable.client import RECORDS_A_CALL, AirtableClient, error_type
+from dq_assets.services.airtable.client import INSTALLATION, RECORDS_A_CALL, AirtableClient, error_type
 from dq_assets.services.airtable.edits import absorb
 from dq_assets.services.airtable.leftovers import close_leftovers
 from dq_assets.services.airtable.sources import stamp_sources
@@ -143,6 +143,7 @@ class AirtableLog(Service):
             name, issue = incident.incident_id, incident.issue
             wanted[name] = {
                 "incident_id": name,
+                **({INSTALLATION: self.settings.name} if self.settings.name else {}),
                 "source_table": issue.key.source_table,
                 "field_name": issue.key.field_name or None,
                 "error_type": issue.key.error_type,

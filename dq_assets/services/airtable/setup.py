@@ -13,7 +13,7 @@ from dq_assets.model.errors import DqError
 from dq_assets.services.airtable import log as airtable
 from dq_assets.services.airtable import sources as airtable_sources
 from dq_assets.services.airtable import weekly
-from dq_assets.services.airtable.client import AirtableClient
+from dq_assets.services.airtable.client import INSTALLATION, AirtableClient
 from dq_assets.services.receipts import LogShape, log_shapes
 
 Spec = dict[str, Any]
@@ -85,6 +85,11 @@ MAKE_THE_VIEW = (
 )
 
 
+def _own_fields(workspace: Workspace) -> dict[str, Spec]:
+    """What every table needs besides, once the installation has a name."""
+    return {INSTALLATION: TEXT} if workspace.settings.name else {}
+
+
 def _schema(client: AirtableClient) -> dict[str, TableSchema]:
     try:
         return {table.name: table for table in client.call(partial(client.base.schema, force=True)).tables}
@@ -104,7 +109,7 @@ def complete_base(workspace: Workspace) -> Iterator[str]:
     existing = _schema(client)
     try:
         for name, specs in TABLES.items():
-            fields = [{"name": field, **spec} for field, spec in specs.items()]
+            fields = [{"name": field, **spec} for field, spec in (specs | _own_fields(workspace)).items()]
             if name not in existing:
                 body = {"name": name, "fields": fields}
                 client.call(partial(client.api.post, client.base.urls.tables, json=body), is_repeatable=False)
@@ -129,7 +134,11 @@ def examine_base(workspace: Workspace) -> str:
     missing, mistyped = [], []
     for name, needed in NEEDED.items():
         types = {field.name: field.type for field in tables[name].fields} if name in tables else {}
-        missing += [f"{name}.{field}" for field in sorted(needed - types.keys())] if types else [name]
+        missing += (
+            [f"{name}.{field}" for field in sorted({*needed, *_own_fields(workspace)} - types.keys())]
+            if types
+            else [name]
+        )
         for field in sorted(needed & types.keys()):
             wanted = TABLES[name][field]["type"]
             if types[field] not in {wanted, *HOLDS_ANYTHING, *ALSO_FITS.get(wanted, ())}:

@@ -16,7 +16,7 @@ from dq_assets.model.records import iso
 from dq_assets.model.timer import Timer
 from dq_assets.rules.grid import cell_text
 from dq_assets.rules.sources import LAYOUT, parse_source
-from dq_assets.services.airtable.client import RECORDS_A_CALL, AirtableClient, error_type
+from dq_assets.services.airtable.client import RECORDS_A_CALL, AirtableClient, error_type, installation_of
 from dq_assets.services.http import ServiceError
 from dq_assets.settings import Settings
 
@@ -43,7 +43,8 @@ def read_sources(settings: Settings, timer: Timer) -> tuple[Source, ...]:
             records = client.read(TABLE)
     except ServiceError as error:
         raise NoSourcesTable(str(error)) if error.status in (403, 404) else error from None
-    sources = (replace(_source(record["fields"]), airtable_record_id=record["id"]) for record in records)
+    own = (record for record in records if installation_of(record["fields"]) in ("", settings.name))
+    sources = (replace(_source(record["fields"]), airtable_record_id=record["id"]) for record in own)
     return tuple(source for source in sources if source.source_name)
 
 

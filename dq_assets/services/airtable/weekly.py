@@ -8,7 +8,7 @@ from more_itertools import chunked
 
 from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.records import Record
-from dq_assets.services.airtable.client import RECORDS_A_CALL, AirtableClient, error_type
+from dq_assets.services.airtable.client import INSTALLATION, RECORDS_A_CALL, AirtableClient, error_type
 from dq_assets.services.http import ServiceError
 
 TABLE = "WeeklyReports"
@@ -24,10 +24,12 @@ def write_weeks(workspace: Workspace, reports: Sequence[Record]) -> None:
         ]
         del row["resolved_count"]
 
+    own = {INSTALLATION: workspace.settings.name} if workspace.settings.name else {}
+
     def write(names: Sequence[str]) -> None:
         for batch in chunked(rows, RECORDS_A_CALL):
-            records: list[Any] = [{"fields": {name: row[name] for name in names}} for row in batch]
-            client.call(partial(client.base.table(TABLE).batch_upsert, records, ["week_ending"], typecast=True))
+            records: list[Any] = [{"fields": {name: row[name] for name in names} | own} for row in batch]
+            client.call(partial(client.base.table(TABLE).batch_upsert, records, ["week_ending", *own], typecast=True))
 
     # A table made by hand may have only the four fields that it needs, or those and the note.
     for names in (list(rows[0]), (*BRIEF_FIELDS, "note")):

@@ -90,7 +90,7 @@ class Email(Notifier):
         what = event.change.value.replace("_", " ")
         message["From"], message["To"] = self.settings.email_from, self.settings.email_to
         message["Subject"] = shorten(
-            one_line(f"[DQ] {event.severity} {what}: {issue.key.subject} {issue.key.kind}"), 200
+            one_line(f"{self.settings.tag} {event.severity} {what}: {issue.key.subject} {issue.key.kind}"), 200
         )
         message["Date"] = format_datetime(event.at)
         message["Message-ID"] = f"<{notice_id(event)}@dq-assets.invalid>"

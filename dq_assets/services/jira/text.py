@@ -32,13 +32,13 @@ OPENINGS = {
 }
 
 
-def summary(incident: Incident) -> str:
+def summary(incident: Incident, tag: str = "[DQ]") -> str:
     key, issue = incident.key, incident.issue
     count = (issue.bad_load or issue).affected_row_count
     counts_rows = issue.failing_rows_sql or key.error_type in COUNT_MISSING_ROWS
     rows = f" ({count} {'row' if count == 1 else 'rows'})" if count and counts_rows else ""
     tail = f" — {shorten(one_line(key.kind), 120)}{rows}"
-    return shorten(one_line(f"[DQ] {key.subject}"), LONGEST_SUMMARY - len(tail)) + tail
+    return shorten(one_line(f"{tag} {key.subject}"), LONGEST_SUMMARY - len(tail)) + tail
 
 
 def label(text: str) -> str:

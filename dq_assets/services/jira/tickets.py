@@ -130,7 +130,7 @@ class JiraTickets(Service):
                 "ticket_id": ticket.key if ticket else None,
                 "ticket_url": ticket.url if ticket else None,
                 "is_new": incident.incident_id in self._created,
-                "summary": jira_text.summary(incident),
+                "summary": jira_text.summary(incident, self.settings.tag),
                 "source_table": incident.key.source_table,
                 "field_name": incident.key.field_name,
                 "severity": incident.issue.severity.value,
@@ -163,12 +163,13 @@ class JiraTickets(Service):
         return person.acknowledge if remote.category == IN_PROGRESS else person.reopen
 
     @cached_property
-    def _database(self) -> str:
-        return self.ledger.watched_database or ""
+    def _databases(self) -> dict[str, str]:
+        return self.ledger.watched_databases
 
     def _label(self, key: Key) -> str:
-        """With the database in it, so that two monitors can share a project."""
-        return "dq-" + hashlib.sha256(f"{self._database} {key.fingerprint}".encode()).hexdigest()[:16]
+        """With the database and the installation's name in it, so that two installations can share a project."""
+        database = self._databases.get(self.settings.database_of(key.source_table), "")
+        return "dq-" + hashlib.sha256(f"{database} {key.fingerprint}{self.settings.name}".encode()).hexdigest()[:16]
 
     def _orphans(self, incidents: Sequence[Incident]) -> dict[str, Remote]:
         """Open tickets for these problems that the ledger does not know, by label: it may have been lost."""
@@ -220,7 +221,7 @@ class JiraTickets(Service):
         fields = {
             "project": {"key": settings.jira_project_key},
             "issuetype": {"name": settings.jira_issue_type},
-            "summary": jira_text.summary(incident),
+            "summary": jira_text.summary(incident, settings.tag),
             "description": jira_text.description(incident, related, links, settings.timezone),
             "priority": {"name": priority} if priority else None,
             "assignee": self.client.assignee(incident.issue.owner),

@@ -73,7 +73,7 @@ class PagerDuty(Service):
                 "related": ids_of(related_to(self.ledger, [incident])[incident.incident_id]),
             }
             event["payload"] = {
-                "summary": shorten(one_line(f"[DQ] {name}: {issue.message}"), 1000),
+                "summary": shorten(one_line(f"{settings.tag} {name}: {issue.message}"), 1000),
                 "source": shorten(issue.key.source_table, 200),
                 "severity": "critical",
                 "class": issue.key.error_type,

@@ -22,6 +22,16 @@ class Message:
     """For notifications. Already escaped."""
     blocks: tuple[Block, ...]
 
+    def signed(self, installation: str) -> "Message":
+        """With the name of the installation, if it has one, at the start of its text and its header."""
+        if not installation:
+            return self
+        blocks = tuple(
+            header(f"[{installation}] {block['text']['text']}") if block["type"] == "header" else block
+            for block in self.blocks
+        )
+        return Message(f"[{escape(installation)}] {self.text}", blocks)
+
     def as_markdown(self) -> str:
         texts = (block.get("text") or block["elements"][0] for block in self.blocks)
         return "\n\n".join(text["text"].replace("\n", "  \n") for text in texts)

@@ -41,7 +41,7 @@ class SlackChannel(ServiceClient):
         client.retry_handlers = []
         self.client = client
         self.channel = settings.slack_channel_id
-        self._workspace = workspace
+        self._workspace, self._name = workspace, settings.name
         self._mentions: dict[str, str] = {}
 
     def announce(self, subject: str, message: Message) -> None:
@@ -69,6 +69,7 @@ class SlackChannel(ServiceClient):
         )
 
     def update(self, ts: str, message: Message) -> None:
+        message = message.signed(self._name)
         self.call(
             partial(self.client.chat_update, channel=self.channel, ts=ts, text=message.text, blocks=message.blocks)
         )
@@ -107,7 +108,13 @@ class SlackChannel(ServiceClient):
                     self._mentions[owner] = f"<@{user}>"
         return self._mentions[owner]
 
+    def _own(self, subject: str) -> str:
+        """Two installations that share a channel both post on subjects such as the week's report."""
+        return f"{self._name} {subject}" if self._name else subject
+
     def _post(self, subject: str, message: Message, thread_ts: str | None) -> str:
+        message = message.signed(self._name)
+
         def send() -> str:
             reply = self.client.chat_postMessage(
                 channel=self.channel,
@@ -115,7 +122,7 @@ class SlackChannel(ServiceClient):
                 blocks=message.blocks,
                 thread_ts=thread_ts,
                 unfurl_links=False,
-                metadata={"event_type": EVENT_TYPE, "event_payload": {"subject": subject}},
+                metadata={"event_type": EVENT_TYPE, "event_payload": {"subject": self._own(subject)}},
             )
             return str(reply["ts"])
 
@@ -137,7 +144,7 @@ class SlackChannel(ServiceClient):
                 # Without the history scope there is no telling, and twice is better than never.
                 return None
             for message in page.get("messages") or ():
-                if message.get("metadata", {}).get("event_payload", {}).get("subject") == subject:
+                if message.get("metadata", {}).get("event_payload", {}).get("subject") == self._own(subject):
                     return str(message["ts"])
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
                 return None

@@ -14,6 +14,7 @@ from standardwebhooks import Webhook
 from dq_assets.incidents.incident import Event, Incident, State
 from dq_assets.ledger.related import related_to
 from dq_assets.model import Severity, cause_text
+from dq_assets.model.databases import split_database
 from dq_assets.model.errors import DqError
 from dq_assets.model.load_text import which_load
 from dq_assets.model.records import Record, load_record, shareable_cause_record
@@ -99,7 +100,8 @@ class Webhooks(Notifier):
     def _payload(self, incident: Incident, event: Event, ticket_url: str | None) -> Record:
         key, issue = incident.key, incident.issue
         related = related_to(self.ledger, [incident])[incident.incident_id]
-        schema, _, table = key.source_table.rpartition(".")
+        database, label = split_database(key.source_table, self.settings.databases)
+        schema, _, table = label.rpartition(".")
         level, level_name = LEVELS.get(incident.highest_severity, (1, "warning"))
         dimension = dimension_of(key.error_type)
         page = incident_url(self.settings, incident.incident_id)
@@ -119,6 +121,7 @@ class Webhooks(Notifier):
             "Details": page and link(page, incident.incident_id),
         }
         own_fields = {
+            "installation": self.settings.name,
             "incident_url": page,
             "load": load_record(issue.load),
             "causes": [shareable_cause_record(cause) for cause in issue.causes],
@@ -130,7 +133,7 @@ class Webhooks(Notifier):
         lines += [f"*{name}*: {value}" for name, value in facts_shown.items() if value]
         return {
             "incident_id": incident.incident_id,
-            "connection": (self.ledger.watched_database or "").partition(" (cluster ")[0],
+            "connection": database or self.ledger.watched_databases.get("", "").partition(" (cluster ")[0],
             "schema": schema or "public",
             "table": table,
             "table_priority": facts_shown["Table priority"],

@@ -161,4 +161,4 @@ def _move_imports(documents: Documents) -> None:
     # A bucket with no sum is of rows that are gone, or of another import table.
     live = documents.get("import table", {}).get("seen", {}).get("sums", {})
     hashes = Counter(each for bucket, own in buckets.items() if bucket in live for each in own)
-    _insert("import_rows", ({"row_hash": each, "copies": copies} for each, copies in hashes.items()))
+    _insert("import_rows", ({"database": "", "row_hash": each, "copies": copies} for each, copies in hashes.items()))

@@ -1,0 +1,148 @@
+"""Scans several databases side by side, and joins what they found into one scan."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+import psycopg
+
+from dq_assets.model import NO_HISTORY, Fault, History, Rule, Ruleset, Scan, SourceList
+from dq_assets.model.databases import outage_key
+from dq_assets.postgres.connection import Unreachable, connect, identify, refuse_stale_replica, why_unreadable
+from dq_assets.rules.check import Clock
+from dq_assets.rules.crossing import other_database
+from dq_assets.rules.sources import all_rules, merge_sources
+from dq_assets.scan.run import Delegate, Progress, in_sheet_order, scan
+from dq_assets.scan.selection import EVERYTHING, Selection
+from dq_assets.scan.table import Now
+from dq_assets.settings import Settings
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def scan_databases(
+    ruleset: Ruleset,
+    sources: SourceList,
+    settings: Settings,
+    clock: Clock,
+    selection: Selection = EVERYTHING,
+    progress: Progress = lambda *_: None,
+    history: History = NO_HISTORY,
+    delegate: Delegate | None = None,
+    now: Now | None = None,
+) -> Scan:
+    """A database is reached only if a selected rule reads it."""
+    if settings.databases == ("",) or not ruleset.rules:
+        return scan(ruleset, sources, settings, clock, selection, progress, history, delegate, now)
+    rules = all_rules(ruleset, merge_sources(ruleset, sources))
+    asked = selection.tables or [rule.source_table for rule in rules]
+    names = sorted({settings.database_of(table) for table in asked})
+    # The scans take turns at the ledger, so that they need only one connection to it.
+    turn = threading.Lock()
+    history = replace(history, of_table=_in_turn(history.of_table, turn))
+    counts: dict[str, tuple[int, int]] = {}
+
+    def report(name: str, label: str, done: int, total: int) -> None:
+        counts[name] = done, total
+        progress(label, *map(sum, zip(*counts.values(), strict=True)))
+
+    def scan_one(name: str) -> Scan:
+        own = replace(selection, tables=tuple(each for each in selection.tables if settings.database_of(each) == name))
+        run = partial(
+            scan,
+            sources=sources,
+            settings=settings.for_database(name),
+            clock=clock,
+            selection=own,
+            progress=_in_turn(partial(report, name), turn),
+            history=history,
+            delegate=delegate,
+            now=now,
+        )
+        return _with_outages_elsewhere(run, ruleset, name, settings)
+
+    scans = _side_by_side([partial(scan_one, name) for name in names])
+    return _joined(scans, [rule for rule in rules if settings.database_of(rule.source_table) not in names])
+
+
+def _with_outages_elsewhere(run: Callable[[Ruleset], Scan], ruleset: Ruleset, name: str, settings: Settings) -> Scan:
+    """The rules that cross to a database which is down join its one incident, and do not each wait for it."""
+    crossed = [
+        other_database(rule, settings.databases) if settings.database_of(rule.source_table) == name else None
+        for rule in ruleset.rules
+    ]
+    identities: dict[str, str | None] = {}
+    outages: dict[str | None, Fault] = {}
+    for other in {each for each in crossed if each is not None}:
+        identities[other] = None
+        try:
+            with connect(settings.for_database(other)) as connection:
+                identities[other] = identify(connection)
+                refuse_stale_replica(connection, settings)
+        except (Unreachable, psycopg.Error) as error:
+            outages[other] = Fault(outage_key(other), why_unreadable(error))
+    rules = tuple(
+        replace(rule, problem=outages[other].message) if other in outages and not rule.problem else rule
+        for rule, other in zip(ruleset.rules, crossed, strict=True)
+    )
+    found = run(replace(ruleset, rules=rules))
+    reasons = {fault.message for fault in outages.values()}
+    return replace(
+        found,
+        databases={**identities, **found.databases},
+        measurements=tuple(
+            replace(each, has_fault=True) if each.rule.problem in reasons else each for each in found.measurements
+        ),
+        faults=(*found.faults, *outages.values()),
+    )
+
+
+def _joined(scans: Sequence[Scan], not_asked: Iterable[Rule]) -> Scan:
+    databases: dict[str, str | None] = {}
+    for name, identity in (item for each in scans for item in each.databases.items()):
+        databases[name] = databases.get(name) or identity
+    return replace(
+        scans[0],
+        databases=databases,
+        measurements=in_sheet_order(measurement for each in scans for measurement in each.measurements),
+        tables=tuple(table for each in scans for table in each.tables),
+        faults=tuple(dict.fromkeys(fault for each in scans for fault in each.faults)),
+        notices=tuple(dict.fromkeys(notice for each in scans for notice in each.notices)),
+        only_tables=tuple(table for each in scans for table in each.only_tables or ()) or None,
+        left_out=tuple(rule for each in scans for rule in each.left_out),
+        not_asked=tuple(not_asked),
+    )
+
+
+def _side_by_side(jobs: Sequence[Callable[[], Scan]]) -> list[Scan]:
+    """The first runs on this thread. The others get daemon threads, since a pool's would hold up Ctrl-C."""
+
+    def run(job: Callable[[], Scan], future: Future[Scan]) -> None:
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)
+
+    futures = [Future[Scan]() for _ in jobs[1:]]
+    for job, future in zip(jobs[1:], futures, strict=True):
+        threading.Thread(target=run, args=(job, future), daemon=True).start()
+    try:
+        first = jobs[0]()
+    except Exception:
+        wait(futures)
+        raise
+    wait(futures)
+    return [first, *(future.result() for future in futures)]
+
+
+def _in_turn(function: Callable[P, T], turn: AbstractContextManager[object]) -> Callable[P, T]:
+    def locked(*arguments: P.args, **named: P.kwargs) -> T:
+        with turn:
+            return function(*arguments, **named)
+
+    return locked
