@@ -1,6 +1,7 @@
 """Opens connections to the watched database, and says in a sentence what went wrong."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import psycopg
@@ -99,6 +100,19 @@ def last_rows(connection: Connection, sql: str) -> list[tuple[Any, ...]]:
             rows = cursor.fetchall()
         if not cursor.nextset():
             return rows
+
+
+def rows_after(connection: Connection, preamble: Sequence[str], sql: str, *, binary: bool) -> list[tuple[Any, ...]]:
+    """Runs some statements and then a query, in one round trip where that is safe.
+
+    A pipeline could do so for binary rows too, but the server never drops a client that freezes in the middle of one.
+    """
+    # All statements of one text are parsed before the first has run, and so before it has mended this setting.
+    if preamble and not binary and connection.info.parameter_status("standard_conforming_strings") == "on":
+        return last_rows(connection, "; ".join([*preamble, sql]))
+    if preamble:
+        connection.execute("; ".join(preamble))
+    return connection.execute(sql, binary=binary).fetchall()
 
 
 def parse_url(url: SecretStr, setting: str) -> dict[str, Any]:

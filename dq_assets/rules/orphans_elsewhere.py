@@ -38,7 +38,8 @@ def with_orphans(
     child_key = _whole(child_parts)
     judged = all_of(target.filter, *(child.is_not_null for child, _ in pairs))
     # The children are read first, so a parent that is written just before its child is never missed.
-    children = own.spool(f"SELECT {child_key} FROM {own.rows_sql} WHERE {judged}", _as_record)
+    rows_sql = f"{own.rows_sql}, {target.elements.sql}" if target.elements else own.rows_sql
+    children = own.spool(f"SELECT {child_key} FROM {rows_sql} WHERE {judged}", _as_record)
     has_key = all_of(*(f"{part} IS NOT NULL" for part in parent_parts))
     parents = other.spool(f"SELECT {_whole(parent_parts)} FROM {parent.sql} WHERE {has_key}", [parent], _as_record)
     missing, key_count, row_count = _missing(children, parents)
@@ -46,6 +47,8 @@ def with_orphans(
         listed = ",".join('"' + key.replace("\\", "\\\\").replace('"', '\\"') + '"' for key in sorted(missing))
         is_orphan = f"{child_key} = ANY ({literal(f'{{{listed}}}')}::text[])"
         return replace(check, broken=check.broken.replace(IS_ORPHAN, is_orphan))
+    if target.elements:
+        raise DqError(f"{key_count:,} keys are missing from {parent.label}, too many to find the lists that hold them.")
     message = (
         f"{row_count:,} of {count_of(children.count, 'row')} ({percent(row_count, children.count)}) break the rule: "
         f"{check.description}. With {key_count:,} keys missing, it is judged on the whole table alone, accepted rows "

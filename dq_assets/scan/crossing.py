@@ -40,7 +40,7 @@ def complete_crossings(
             continue
         steps.append(done)
         if done is not step and done.shows_personal_data and isinstance(step.check, RowCheck):
-            personal |= {*step.check.shown}
+            personal |= {*step.check.shown, *step.columns_read}
     return replace(plan, steps=tuple(steps), errors=tuple(errors), personal_columns=personal)
 
 

@@ -266,3 +266,12 @@ def test_a_broken_copy_gives_its_incidents_through_dq_up(crm, connected):
         ("orders", "referential", 6),
         ("crm:customers", "null", 7),
     }
+
+
+def test_elements_paths_and_groups_may_cross(db, crm):
+    db.sql("""CREATE TABLE carts AS SELECT id, id % 2 AS shop, ARRAY[1, id, id] AS buyers,
+              jsonb_build_object('who', id) AS body FROM generate_series(1, 103) id""")
+    rules = [rule("carts", field, "referential", "crm:customers.id") for field in ("buyers[]", "body.who")]
+    found = db.measure(*rules, rules[1] | {"by": "shop", "threshold": "1"})
+    assert [(each.status, each.affected_row_count) for each in found[:2]] == [("fail", 3)] * 2
+    assert len(found[2].failing_groups) == 1
