@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import psycopg
 
+from dq_assets.model.databases import qualified
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.quoting import literal, parsed_only
 from dq_assets.postgres.tables import Table
@@ -52,7 +53,7 @@ def _expand(names: Iterable[str], catalog: Catalog) -> tuple[Table, ...]:
     found: dict[str, Table] = {}
     waiting = list(names)
     while waiting:
-        name = waiting.pop()
+        name = qualified(catalog.database, waiting.pop())
         if name not in found and catalog.find(name):
             found[name] = catalog.table(name)
             waiting += _used_by(found[name], catalog)

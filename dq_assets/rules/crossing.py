@@ -46,6 +46,8 @@ class Crossing:
 
 def other_database(rule: Rule, databases: Collection[str]) -> str | None:
     """The database that a rule reads beside that of its table, if any. None too if its constraint is malformed."""
+    if rule.rule_type not in ("referential", "reconcile") or len(databases) == 1:
+        return None
     own = split_database(rule.source_table, databases)[0]
     if rule.rule_type == "referential":
         named = [split_database(rule.constraint, databases)[0]]
@@ -54,8 +56,7 @@ def other_database(rule: Rule, databases: Collection[str]) -> str | None:
             named = [name for name, _ in reconciled_queries(rule.constraint, own, databases)]
         except DqError:
             return None
-    is_comparison = rule.rule_type in ("referential", "reconcile")
-    return next((name for name in named if name != own and name in databases), None) if is_comparison else None
+    return next((name for name in named if name != own and name in databases), None)
 
 
 def reconciled_queries(constraint: str, own: str, databases: Collection[str]) -> list[tuple[str, str]]:

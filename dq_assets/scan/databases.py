@@ -45,6 +45,8 @@ def scan_databases(
     # The scans take turns at the ledger, so that they need only one connection to it.
     turn = threading.Lock()
     history = replace(history, of_table=_in_turn(history.of_table, turn))
+    # The workers share one queue, so they are given one database's tables at a time.
+    delegate = delegate and _in_turn(delegate, threading.Lock())
     counts: dict[str, tuple[int, int]] = {}
 
     def report(name: str, label: str, done: int, total: int) -> None:

@@ -8,6 +8,7 @@ import psycopg
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.catalog import Catalog, Relation
 from dq_assets.postgres.dependencies import WITHOUT_WAITING
+from dq_assets.rules.crossing import other_database
 from dq_assets.scan import counting
 from dq_assets.scan.plan import Work
 
@@ -23,8 +24,8 @@ def small_tables(works: Sequence[Work], catalog: Catalog) -> list[Work]:
     """Also reads their columns into the catalog, which saves each of them a round trip."""
     relations: dict[str, Relation] = {}
     for work in works:
-        # A `sql` rule may be timed, so it does not compete with the others.
-        if all(rule.rule_type != "sql" for rule in work.rules):
+        # A `sql` rule may be timed, so it does not compete with the others. Another database's table may be large.
+        if all(rule.rule_type != "sql" and other_database(rule, catalog.databases) is None for rule in work.rules):
             with suppress(DqError):
                 if relation := catalog.find(work.label):
                     relations[work.label] = relation

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from dq_assets.model.databases import qualified
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.session import Snapshot
@@ -56,7 +57,7 @@ def ends_of(profile: Profile) -> Iterator[End]:
 
 def declared_references(table: Table, catalog: Catalog) -> Iterator[Draft]:
     for parent_name, ours, theirs in catalog.query(DECLARED.format(table=literal(table.sql))):
-        parent = catalog.table(parent_name)
+        parent = catalog.table(qualified(catalog.database, parent_name))
         constraint = _parent_cell(parent, [parent.by_name[name] for name in theirs])
         reason = "It is a foreign key, which a bulk load can switch off."
         yield Draft(tuple(table.by_name[name] for name in ours), "referential", reason, constraint, most_failing=1)

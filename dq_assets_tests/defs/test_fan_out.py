@@ -17,7 +17,7 @@ from dq_assets.model import SourceList
 from dq_assets.model.errors import DqError
 from dq_assets.services.inputs import load_rules
 from dq_assets.settings import load_settings
-from dq_assets_tests.support import rule
+from dq_assets_tests.support import Database, rule
 
 
 @pytest.fixture
@@ -70,6 +70,17 @@ def workers_in_this_process(monkeypatch):
 
 def test_workers_find_what_one_process_finds(workspace, workers_in_this_process):
     assert assert_same_as_alone(workspace) == ()
+
+
+def test_workers_scan_each_table_in_its_own_database(workspace, db, workers_in_this_process, server, monkeypatch):
+    with Database(server, f"crm_{uuid.uuid4().hex}", db.sheet) as crm:
+        monkeypatch.setenv("DQ_DATABASE_URL_CRM", crm.url)
+        crm.fill("int", [2, None], table="a")
+        crm.fill("int", [2], table="b")
+        in_both = (rule(table, "v", "null") for table in ("a", "b", "crm:a", "crm:b"))
+        db.write_rules(*in_both, rule("a", "v", "referential", "crm:a.v"))
+        with Workspace(load_settings()) as both:
+            assert assert_same_as_alone(both) == ()
 
 
 def test_a_worker_on_another_database_is_not_believed(workspace, workers_in_this_process, server, monkeypatch):

@@ -16,6 +16,7 @@ from dq_assets.ledger.status import data_status
 from dq_assets.model import TriggerType
 from dq_assets.model.errors import DqError
 from dq_assets.monitors.tools import Tools
+from dq_assets.scan.selection import Selection
 from dq_assets_tests.defs.driving import IMPORT_LOG, LOG, wait_for
 from dq_assets_tests.support import DQ, Database, dq, rule
 
@@ -240,6 +241,13 @@ def test_two_installations_share_a_base_a_project_and_a_channel(connected, tmp_p
     assert [(row["installation"], row["affected_row_count"]) for row in world.rows[2:]] == [("staging", 40)]
     assert world.rows[2]["jira_ticket_url"] not in [row["jira_ticket_url"] for row in first]
     assert "[staging]" in world.last_message
+
+
+def test_a_rule_in_a_named_database_knows_the_tables_that_its_sql_and_its_views_read(db, crm):
+    crm.sql("CREATE VIEW rich AS SELECT * FROM customers WHERE credit > 500")
+    rules = [rule("crm:rich", "id", "null"), rule("customers", "id", "null")]
+    found = db.measure(*rules, selection=Selection(("crm:customers",), with_referrers=True))
+    assert [each.key.source_table for each in found] == ["crm:rich"]
 
 
 def test_a_broken_copy_gives_its_incidents_through_dq_up(crm, connected):
