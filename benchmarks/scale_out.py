@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.compare import DQ, Contest
+from benchmarks.contest import DQ, Contest
 from benchmarks.workloads import HERE, WORKLOADS
 from dq_assets.demo.postgres import free_port, private_postgres
 

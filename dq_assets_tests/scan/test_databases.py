@@ -11,14 +11,18 @@ import pytest
 from dq_assets.app.doctor import examine, prepare
 from dq_assets.app.import_table import Cursor
 from dq_assets.app.imports import poll_imports
+from dq_assets.cli.serve import web_app
 from dq_assets.demo.postgres import free_port
 from dq_assets.ledger.status import data_status
 from dq_assets.model import TriggerType
 from dq_assets.model.errors import DqError
 from dq_assets.monitors.tools import Tools
 from dq_assets.scan.selection import Selection
+from dq_assets.web.pages import table_path
 from dq_assets_tests.defs.driving import IMPORT_LOG, LOG, wait_for
+from dq_assets_tests.monitors import asking
 from dq_assets_tests.support import DQ, Database, dq, rule
+from dq_assets_tests.web.conftest import Site
 
 ORPHANS = rule("orders", "customer_id", "referential", "crm:customers.id")
 COPY = rule(
@@ -210,8 +214,9 @@ def test_each_database_has_its_own_import_table(crm, world):
 
 
 def test_doctor_suggest_certify_and_a_model_s_tools_know_each_database(crm, world):
-    crm.sql("ALTER TABLE customers ADD PRIMARY KEY (id); CREATE TABLE calls (id int, who int REFERENCES customers)")
-    crm.sql("INSERT INTO calls SELECT id, id FROM customers")
+    crm.sql("""ALTER TABLE customers ADD PRIMARY KEY (id);
+        CREATE TABLE calls AS SELECT id, id + 1 AS who FROM customers;
+        ALTER TABLE calls ADD FOREIGN KEY (who) REFERENCES customers NOT VALID""")
     world.db.write_rules(rule("crm:calls", "who", "null"), ORPHANS | {"constraint": "crm:customers.number"})
     found = {each.part: each for each in examine(world.workspace)}
     assert crm.name in found["database crm"].detail
@@ -228,6 +233,20 @@ def test_doctor_suggest_certify_and_a_model_s_tools_know_each_database(crm, worl
     tools = Tools(world.workspace, share_values=False)
     assert "crm:calls" in tools.list_tables()["tables"]
     assert tools.count_rows("crm: SELECT * FROM calls") == {"rows": 100}
+
+
+def test_the_web_app_and_monitors_read_the_named_database(crm, world):
+    world.db.write_rules(rule("crm:customers", "id", "referential", "orders.id", filter="id < 10"))
+    world.db.sql("DELETE FROM orders WHERE id = 7")
+    world.run()
+    port = free_port()
+    with web_app(world.workspace, "127.0.0.1", port), Site(port) as site:
+        assert "crm:customers" in site.text(table_path("crm:customers"))
+        rows = site.text(f"/incidents/{world.incident('id').incident_id}/rows.csv")
+    assert rows.splitlines()[1:] == ["7,70,7@x.org"]
+    crm.sql("DELETE FROM customers WHERE id > 3")
+    asking.define(world, {"sql": "crm: SELECT * FROM customers"})
+    assert asking.run(world).row_count == 3
 
 
 def test_two_installations_share_a_base_a_project_and_a_channel(connected, tmp_path):
