@@ -12,7 +12,7 @@ from dq_assets.model import Ruleset, Trigger
 from dq_assets.model.databases import qualified
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import quoted
-from dq_assets.postgres.connection import Unreachable, cause_of, why_unreadable
+from dq_assets.postgres.connection import Unreachable, cause_of, outage
 from dq_assets.postgres.session import Session
 from dq_assets.rules.sources import all_rules, merge_sources
 from dq_assets.scan.selection import Selection, group_by_table
@@ -35,7 +35,7 @@ def poll_imports(workspace: Workspace, being_checked: Collection[str] = ()) -> W
     """
     queue, settings = workspace.ledger.imports, workspace.settings
     reasons: list[str] = []
-    outages: dict[str, Exception] = {}
+    outages = 0
     tables, ignored = set[str](), set[str]()
     for name in settings.databases:
         try:
@@ -50,9 +50,9 @@ def poll_imports(workspace: Workspace, being_checked: Collection[str] = ()) -> W
                 tables |= own
         except (Unreachable, psycopg.Error) as error:
             # Its imports wait until it is back.
-            outages[name] = error
-            reasons.append(why_unreadable(error))
-            if len(outages) == len(settings.databases):
+            outages += 1
+            reasons.append(outage(name, error).message)
+            if outages == len(settings.databases):
                 raise
     reason, waiting = " ".join(reasons) or "No new import.", queue.all()
     if "" not in settings.databases:

@@ -8,7 +8,8 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import SecretStr
 
-from dq_assets.model.databases import variable_of
+from dq_assets.model import Fault
+from dq_assets.model.databases import outage_key, variable_of
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import one_line
 from dq_assets.settings import Settings
@@ -64,9 +65,10 @@ def cause_of(error: Exception) -> str:
     return f"{CAUSES.get(state) or CAUSES.get(state[:2], 'PostgreSQL raised an error')} (SQLSTATE {state})"
 
 
-def why_unreadable(error: Exception) -> str:
-    """A sentence on why a whole database cannot be checked."""
-    return str(error) if isinstance(error, Unreachable) else f"Cannot read the database: {cause_of(error)}."
+def outage(database: str, error: Exception) -> Fault:
+    """The one fault of a whole database that cannot be checked."""
+    reason = str(error) if isinstance(error, Unreachable) else f"Cannot read the database: {cause_of(error)}."
+    return Fault(outage_key(database), f"{database}: {reason}" if database else reason)
 
 
 def connect(settings: Settings) -> Connection:

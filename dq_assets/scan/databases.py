@@ -11,8 +11,7 @@ from typing import ParamSpec, TypeVar
 import psycopg
 
 from dq_assets.model import NO_HISTORY, Fault, History, Rule, Ruleset, Scan, SourceList
-from dq_assets.model.databases import outage_key
-from dq_assets.postgres.connection import Unreachable, connect, identify, refuse_stale_replica, why_unreadable
+from dq_assets.postgres.connection import Unreachable, connect, identify, outage, refuse_stale_replica
 from dq_assets.rules.check import Clock
 from dq_assets.rules.crossing import other_database
 from dq_assets.rules.sources import all_rules, merge_sources
@@ -87,7 +86,7 @@ def _with_outages_elsewhere(run: Callable[[Ruleset], Scan], ruleset: Ruleset, na
                 identities[other] = identify(connection)
                 refuse_stale_replica(connection, settings)
         except (Unreachable, psycopg.Error) as error:
-            outages[other] = Fault(outage_key(other), why_unreadable(error))
+            outages[other] = outage(other, error)
     rules = tuple(
         replace(rule, problem=outages[other].message) if other in outages and not rule.problem else rule
         for rule, other in zip(ruleset.rules, crossed, strict=True)

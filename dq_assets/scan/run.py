@@ -23,11 +23,11 @@ from dq_assets.model import (
     TableHistory,
     TableSummary,
 )
-from dq_assets.model.databases import outage_key, variable_of
+from dq_assets.model.databases import variable_of
 from dq_assets.model.errors import DqError, LedgerError
 from dq_assets.model.wording import count_of
 from dq_assets.postgres.catalog import MissingTable
-from dq_assets.postgres.connection import Unreachable, cause_of, identify, refuse_stale_replica, why_unreadable
+from dq_assets.postgres.connection import Unreachable, cause_of, identify, outage, refuse_stale_replica
 from dq_assets.postgres.lanes import side_by_side
 from dq_assets.postgres.session import Interrupted, Session
 from dq_assets.rules.check import Clock
@@ -122,7 +122,7 @@ def scan(
             results = Results()
             wanted = [rule for rule in rules if rule.source_table in selection.tables] or rules
             for work in own(group_by_table(wanted, (), str)):
-                results.give_up(work, Fault(outage_key(name), why_unreadable(error)))
+                results.give_up(work, outage(name, error))
 
     provenance = ruleset.provenance + sources.provenance
     return Scan(
@@ -202,7 +202,7 @@ def _scan_table(work: Work, scanner: Scanner) -> Results:
     try:
         summary, measurements = scanner.scan(work)
     except Unreachable as error:
-        results.give_up(work, Fault(outage_key(scanner.session.settings.database_name), str(error)))
+        results.give_up(work, outage(scanner.session.settings.database_name, error))
     except (Unreadable, Interrupted, psycopg.Error) as error:
         message = f"{work.label} could not be checked: {cause_of(error)}."
         results.give_up(work, Fault(Key(work.label, "", CHECK_ERROR), message, None, work.source.owner))
