@@ -33,7 +33,7 @@ def small_tables(works: Sequence[Work], catalog: Catalog) -> list[Work]:
         return []
     oids = ", ".join(f"{relation.oid}::oid" for relation in relations.values())
     try:
-        blocks = dict(catalog.query(f"{WITHOUT_WAITING}; {BLOCKS.format(oids=oids)}"))
+        blocks: dict[int, int | None] = dict(catalog.query(f"{WITHOUT_WAITING}; {BLOCKS.format(oids=oids)}"))
         small = [
             work for work in works if work.label in relations and _is_small(work, blocks.get(relations[work.label].oid))
         ]
