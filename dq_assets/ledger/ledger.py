@@ -96,7 +96,10 @@ class Ledger:
 
         def of_table(name: str) -> TableHistory:
             own = tuple(each.as_import() for each in imports if each.is_about(name))
-            return TableHistory(memories, self.loads.of_table(name), own, hash_key, is_stored=not self._read_only)
+            # Each transaction costs a ledger in PostgreSQL three round trips.
+            with self.database.transaction():
+                states = self.loads.of_table(name)
+            return TableHistory(memories, states, own, hash_key, is_stored=not self._read_only)
 
         return History(self.watched_databases, of_table)
 
@@ -107,6 +110,10 @@ class Ledger:
 
     def unresolved(self) -> list[Incident]:
         return self.select(IS_UNRESOLVED)
+
+    def standing(self) -> list[Incident]:
+        """The unresolved, and the resolved whose older failing rows are still muted."""
+        return self.select(IS_UNRESOLVED | incidents.c.has_backlog)
 
     def needing_attention(self) -> list[Incident]:
         return self.select(incidents.c.status.in_([State.OPEN, State.ACKNOWLEDGED]))

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from dq_assets.model.databases import split_prefix
 from dq_assets.model.errors import DqError
@@ -233,5 +233,6 @@ def may_name(typed: str, label: str) -> bool:
     return database == its_database and its_bare in (bare, bare.partition(".")[2])
 
 
+@lru_cache(4096)
 def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace('"', "").casefold().strip()

@@ -235,6 +235,16 @@ def test_doctor_suggest_certify_and_a_model_s_tools_know_each_database(crm, worl
     assert tools.count_rows("crm: SELECT * FROM calls") == {"rows": 100}
 
 
+def test_a_replacement_is_tried_in_its_named_database(db, crm):
+    crm.sql("CREATE TABLE next AS SELECT * FROM customers WHERE id > 3; CREATE VIEW old AS TABLE customers")
+    copy = "crm: SELECT id, credit FROM customers vs SELECT id, credit FROM customers"
+    db.write_rules(rule("crm:customers", "credit", "reconcile", copy), rule("crm:customers", "x", "sql", "TABLE old"))
+    done = dq("check", "--table", "crm:customers", "--instead", "crm:next", "--format", "json")
+    compared, through_view = json.loads(done.stdout)["results"]
+    assert (compared["source_table"], compared["affected_row_count"]) == ("crm:customers", 3)
+    assert "through the view crm:old" in through_view["message"]
+
+
 def test_the_web_app_and_monitors_read_the_named_database(crm, world):
     world.db.write_rules(rule("crm:customers", "id", "referential", "orders.id", filter="id < 10"))
     world.db.sql("DELETE FROM orders WHERE id = 7")

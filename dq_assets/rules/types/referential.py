@@ -21,7 +21,8 @@ def build(target: Target) -> RowCheck:
     columns = target.columns()
     if (database := other_database(target.rule, target.catalog.databases)) is not None:
         return _across(target, columns, database)
-    parent, keys = _parent_of(columns, target.rule.constraint, target.catalog)
+    typed, tried = target.rule.constraint, target.replacement
+    parent, keys = _parent_of(columns, tried.parent(typed, target.catalog) if tried else typed, target.catalog)
     target.other_table(parent.label)
     source, inner = parent.sql, keys
     if any(column.expression for column in columns):
