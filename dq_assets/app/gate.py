@@ -17,7 +17,7 @@ def gate_on_news(workspace: Workspace, scored: ScoredScan, fail_on: Severity) ->
         if (ledger := workspace.existing_ledger()) is None:
             return replace(gate, notices=(f"There is no ledger, {ALL_COUNT} `dq run` makes one.",))
         history = ledger.history()
-        if scored.scan.database and history.database not in (None, scored.scan.database):
+        if any(each and history.about(name, each) is not history for name, each in scored.scan.databases.items()):
             return replace(gate, notices=(f"The ledger watches another database, {ALL_COUNT}",))
         return replace(gate, known=known_issues(scored, ledger.standing(), history))
     except DqError as error:

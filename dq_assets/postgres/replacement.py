@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from dq_assets.model.databases import qualified
 from dq_assets.model.errors import DqError
 from dq_assets.model.wording import quoted
 from dq_assets.postgres.catalog import Catalog
@@ -21,15 +22,20 @@ class Replacement:
     old: Table | None
     """None if it has never been published."""
     new: Table
+    database: str = ""
+
+    @property
+    def _label_in_database(self) -> str:
+        return self.label.removeprefix(qualified(self.database, ""))
 
     @property
     def name(self) -> str:
         """The old table's name without its schema."""
-        return self.old.name if self.old else self.label.rpartition(".")[2]
+        return self.old.name if self.old else self._label_in_database.rpartition(".")[2]
 
     @property
     def _schema(self) -> str | None:
-        return self.old.schema if self.old else self.label.rpartition(".")[0] or None
+        return self.old.schema if self.old else self._label_in_database.rpartition(".")[0] or None
 
     def parent(self, typed: str, catalog: Catalog) -> str:
         """A parent and its key, such as `orders.id`, with the new table's name where it has the old one's."""
@@ -82,7 +88,7 @@ class Replacement:
         if any(map(self._is_old, tables_read("NULL", names - {"select", "table"}, catalog))):
             raise self._refusal(f"may read {self.label} through a function")
         for table in catalog.tables_named(names):
-            if table.label == table.name or table.schema in names:
+            if table.label == qualified(self.database, table.name) or table.schema in names:
                 self.refuse_view(table, catalog)
         schema = self._schema or catalog.query("SELECT current_schema()")[0][0]
         words = [token.name or token.text for token in tokens]
@@ -97,7 +103,11 @@ class Replacement:
     def _has_namesake(self, words: list[str], places: list[int], catalog: Catalog) -> bool:
         """Whether the old table's bare name means another table here, or a WITH query that would hide it."""
         bare = [index for index, word in enumerate(words) if word == self.name and words[index - 1 : index] != ["."]]
-        if bare and self.label != self.name and catalog.find(identifier(self.name)):
+        if (
+            bare
+            and self._label_in_database != self.name
+            and catalog.find(qualified(self.database, identifier(self.name)))
+        ):
             return any(words[index + 1 : index + 2] != ["."] for index in bare)
         return any(place > _hides_from(words, index) for index in bare for place in places)
 

@@ -19,6 +19,7 @@ from dq_assets.postgres.replacement import Replacement
 from dq_assets.postgres.tables import Column, Table, match_name
 from dq_assets.postgres.tokens import STRING
 from dq_assets.rules.calendars import Calendar
+from dq_assets.rules.crossing import Crossing
 from dq_assets.rules.fields import read_fields
 from dq_assets.rules.loads import Loads
 from dq_assets.rules.paths import Elements, Field
@@ -74,6 +75,8 @@ class RowCheck:
     """The affected rows are those that share the columns shown with another."""
     parent: tuple[Table, tuple[Column, ...]] | None = None
     """The affected rows are those whose columns shown are not found here."""
+    parent_elsewhere: str = ""
+    """The label of its parent, if that is in another database."""
 
     def broken_for(self, name: str) -> str:
         """For a check that `runs_regex`, its condition on a column of this name in place of the one shown."""
@@ -92,7 +95,8 @@ class Judgement:
     message: str
     checked_row_count: int
     affected_row_count: int
-    base_score: float
+    base_score: float | None
+    """None to score it by its share of affected rows."""
     samples: tuple[Sample, ...] = ()
     figure: float | None = None
     due_at: datetime | None = None
@@ -182,6 +186,8 @@ class Target:
     has_only_plain_sql: bool = True
     has_free_sql: bool = False
     has_subquery: bool = False
+    crossing: Crossing | None = None
+    """Set if the rule also reads another database."""
     computed: list[Column] = field(default_factory=list)
     """The paths and expressions that the rule reads."""
     elements: Elements | None = None

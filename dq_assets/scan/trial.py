@@ -20,7 +20,7 @@ def trial_works(works: Sequence[Work], table: str, instead: str, catalog: Catalo
     label, new = catalog.label(table), catalog.table(instead)
     if new.label == label:
         raise DqError(f"{quoted(instead)} is {label} itself, and not a replacement for it.")
-    replacement = Replacement(label, catalog.table(label) if catalog.find(label) else None, new)
+    replacement = Replacement(label, catalog.table(label) if catalog.find(label) else None, new, catalog.database)
     privacy = _privacy(works[0].privacy, replacement, catalog)
     tried = [replace(work, replacement=replacement, privacy=privacy) for work in works]
     # The replacement may have rules under its own name. They are not this table's.

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from dq_assets.model.databases import qualified
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.quoting import literal
 from dq_assets.postgres.session import Snapshot
@@ -77,7 +78,7 @@ def _spread_of_numbers(field: Field) -> list[int]:
 def declared_references(table: Table, catalog: Catalog) -> Iterator[Draft]:
     """A foreign key that is in force needs a rule only if a bulk load has already got past it."""
     for parent_name, ours, theirs, is_enforced in catalog.query(DECLARED.format(table=literal(table.sql))):
-        parent = catalog.table(parent_name)
+        parent = catalog.table(qualified(catalog.database, parent_name))
         constraint = _parent_cell(parent, [parent.by_name[name] for name in theirs])
         columns = tuple(table.by_name[name] for name in ours)
         reason = "It is a foreign key that has not been enforced on every row."

@@ -87,7 +87,7 @@ def test_everything_stored_is_still_there(either_ledger):
             "weekly reports": stored_reports(ledger).all(),
             "monitors": monitor_states(workspace).all(),
             "health digests": {"last": last_digest(workspace)},
-            "facts": {"database": ledger.watched_database},
+            "facts": {"database": ledger.watched_databases[""]},
         }
         for (kind, name), document in documents.items():
             if kind in now:
