@@ -23,7 +23,8 @@ from dq_assets.monitors.roster import load_roster
 from dq_assets.monitors.running import why_unable_to_run
 from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.connection import Unreachable, cause_of, identify, refuse_stale_replica
-from dq_assets.postgres.session import Interrupted, Session
+from dq_assets.postgres.session import Session
+from dq_assets.postgres.snapshot import Interrupted
 from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import all_rules, merge_sources
 from dq_assets.scan.crossing import complete_crossings

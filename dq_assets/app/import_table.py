@@ -23,8 +23,9 @@ from dq_assets.model.databases import qualified, variable_of
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.connection import identify
-from dq_assets.postgres.session import Session, Snapshot
+from dq_assets.postgres.session import Session
 from dq_assets.postgres.slices import extent_of
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Table, match_name
 from dq_assets.settings import Settings
 

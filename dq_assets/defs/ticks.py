@@ -14,7 +14,7 @@ from dq_assets.ledger.workspace import Workspace
 from dq_assets.model.backoff import backoff
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.connection import cause_of
-from dq_assets.postgres.session import Interrupted
+from dq_assets.postgres.snapshot import Interrupted
 
 Decision = dg.RunRequest | dg.SkipReason
 

@@ -14,7 +14,8 @@ from dq_assets.postgres.connection import cause_of, refuse_stale_replica
 from dq_assets.postgres.dependencies import tables_behind
 from dq_assets.postgres.guard import FreeSql, guard_query
 from dq_assets.postgres.quoting import count_and_first_sql, parsed_only
-from dq_assets.postgres.session import Interrupted, Session, Snapshot
+from dq_assets.postgres.session import Session
+from dq_assets.postgres.snapshot import Interrupted, Snapshot
 from dq_assets.settings import Settings
 
 SYNTAX_OR_NAME = "42"

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import psycopg
 
-from dq_assets.postgres.session import GaveWay, Interrupted, Session, TableChanged
+from dq_assets.postgres.session import Session
+from dq_assets.postgres.snapshot import GaveWay, Interrupted, TableChanged
 
 T = TypeVar("T")
 

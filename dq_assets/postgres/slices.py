@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from dq_assets.postgres.quoting import all_of, literal, number_array
-from dq_assets.postgres.session import Interrupted, Snapshot
+from dq_assets.postgres.snapshot import Interrupted, Snapshot
 from dq_assets.postgres.tables import Table
 
 SLICE_BLOCKS = 1024

@@ -8,8 +8,8 @@ from functools import cached_property, partial
 
 import psycopg
 
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import WHOLE, Extent, extent_of, same_partitions
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.blame import filter_failure, known_filter_timeout
 from dq_assets.scan.fast_paths.common_values import preview, skipping_common_values
 from dq_assets.scan.fast_paths.line_batches import in_line_batches

@@ -15,7 +15,8 @@ from dq_assets.postgres.connection import cause_of
 from dq_assets.postgres.dependencies import tables_behind
 from dq_assets.postgres.quoting import parsed_only
 from dq_assets.postgres.retries import with_retries
-from dq_assets.postgres.session import Interrupted, Session, Snapshot
+from dq_assets.postgres.session import Session
+from dq_assets.postgres.snapshot import Interrupted, Snapshot
 from dq_assets.postgres.tables import Table
 from dq_assets.rules.buckets import Buckets
 from dq_assets.rules.check import RowCheck

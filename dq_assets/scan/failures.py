@@ -7,7 +7,7 @@ from functools import partial
 import psycopg
 
 from dq_assets.model import Sample
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.counting import LARGE_ROWS
 from dq_assets.scan.locating import locate, locate_alone
 from dq_assets.scan.plan import Plan, Step

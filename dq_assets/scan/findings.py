@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import psycopg
 
 from dq_assets.model import Load, Mark, TableHistory, memory_name
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import WHOLE, Slice
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.counting import Counting
 from dq_assets.scan.failures import Failures, find_failures
 from dq_assets.scan.loads.marks import Marking

@@ -6,8 +6,8 @@ from functools import partial
 
 from more_itertools import chunked
 
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Slice, in_blocks
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.counting import RULES_A_PASS
 from dq_assets.scan.plan import Step
 from dq_assets.scan.row_sets import Addressing, RowsAt

@@ -9,7 +9,7 @@ import psycopg
 from dq_assets.model import Measurement, Status, TableHistory
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.connection import cause_of
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.rules.check import RowCheck
 from dq_assets.scan.blame import explain
 from dq_assets.scan.counting import LARGE_ROWS

@@ -12,7 +12,7 @@ from dq_assets.model import LONGEST_SAMPLE, SAMPLE_SIZE, Load, Sample
 from dq_assets.model.errors import CellError
 from dq_assets.model.wording import count_of, percent, shorten
 from dq_assets.postgres.quoting import literal
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Column
 from dq_assets.rules.aggregates import aggregate_sql
 from dq_assets.scan.findings import Finding

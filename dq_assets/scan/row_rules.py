@@ -9,7 +9,7 @@ import psycopg
 from dq_assets.model import Basis, Cause, Hold, Measurement, Status
 from dq_assets.model.errors import CellError
 from dq_assets.model.wording import count_of
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan import row_messages
 from dq_assets.scan.blame import explain
 from dq_assets.scan.causes import Search, find_causes

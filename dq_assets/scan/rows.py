@@ -17,7 +17,8 @@ from dq_assets.model.wording import keyword
 from dq_assets.postgres.connection import cause_of, identify
 from dq_assets.postgres.quoting import all_of
 from dq_assets.postgres.retries import with_retries
-from dq_assets.postgres.session import Interrupted, Session, Snapshot
+from dq_assets.postgres.session import Session
+from dq_assets.postgres.snapshot import Interrupted, Snapshot
 from dq_assets.postgres.tables import Column
 from dq_assets.rules.check import Clock, RowCheck
 from dq_assets.rules.sources import merge_sources

@@ -29,7 +29,8 @@ from dq_assets.model.wording import count_of
 from dq_assets.postgres.catalog import MissingTable
 from dq_assets.postgres.connection import Unreachable, cause_of, identify, outage, refuse_stale_replica
 from dq_assets.postgres.lanes import side_by_side
-from dq_assets.postgres.session import Interrupted, Session
+from dq_assets.postgres.session import Session
+from dq_assets.postgres.snapshot import Interrupted
 from dq_assets.rules.check import Clock
 from dq_assets.rules.sources import all_rules, merge_sources
 from dq_assets.rules.types import key_of

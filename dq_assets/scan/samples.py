@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from operator import itemgetter
 
 from dq_assets.model import LONGEST_SAMPLE, SAMPLE_SIZE, Sample
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Column
 from dq_assets.scan.plan import Step
 from dq_assets.scan.row_sets import RowsAt, RowSet

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from dq_assets.postgres.quoting import all_of
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Slice
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.plan import Step
 from dq_assets.scan.row_sets import Addressing
 

@@ -4,8 +4,8 @@ from datetime import datetime
 from functools import cached_property
 
 from dq_assets.model import Basis, Mark
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import extent_of
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.loads.marks import Marking
 from dq_assets.scan.loads.sizes import EVERY_ROW, can_tell
 from dq_assets.scan.plan import Plan, Step

@@ -9,7 +9,7 @@ from typing import Any
 from dq_assets.model import LONGEST_SAMPLE, SAMPLE_SIZE, Measurement, Memory, Sample, Status, memory_name
 from dq_assets.model.errors import CellError
 from dq_assets.model.wording import count_of, shorten
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Column
 from dq_assets.rules.aggregates import aggregate_sql
 from dq_assets.rules.check import Evidence, Judgement, Pace, SnapshotQuery, TableCheck, Target

@@ -11,7 +11,8 @@ from dq_assets.model.errors import DqError
 from dq_assets.model.wording import one_line
 from dq_assets.postgres.connection import cause_of, connect_to, identify
 from dq_assets.postgres.quoting import identifier, literal
-from dq_assets.postgres.session import Interrupted, Session
+from dq_assets.postgres.session import Session
+from dq_assets.postgres.snapshot import Interrupted
 from dq_assets.postgres.tables import Table
 from dq_assets.rules.check import Clock, RowCheck
 from dq_assets.scan.blame import explain

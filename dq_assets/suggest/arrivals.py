@@ -6,7 +6,7 @@ from datetime import date
 from itertools import pairwise
 from statistics import median
 
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import MOMENTS, Kind
 from dq_assets.rules import values
 from dq_assets.rules.check import Clock

@@ -10,7 +10,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from itertools import pairwise
 from statistics import median
 
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import MOMENTS, NUMBERS, Kind
 from dq_assets.rules.values import DAY, NUMBER
 from dq_assets.suggest import names

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from dq_assets.postgres.quoting import literal
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Table
 from dq_assets.suggest.draft import TABLE_RULES, Draft
 

@@ -9,7 +9,8 @@ import psycopg
 
 from dq_assets.model.wording import count_of, quoted
 from dq_assets.postgres.connection import cause_of
-from dq_assets.postgres.session import Interrupted, Session
+from dq_assets.postgres.session import Session
+from dq_assets.postgres.snapshot import Interrupted
 from dq_assets.postgres.tables import Table
 from dq_assets.rules.check import Clock
 from dq_assets.suggest import references

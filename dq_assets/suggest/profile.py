@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dq_assets.postgres.quoting import literal
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import MOMENTS, NUMBERS, Column, Kind, Table
 from dq_assets.rules.types.pii import KINDS
 from dq_assets.rules.values import NUMBER

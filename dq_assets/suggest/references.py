@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from dq_assets.model.databases import qualified
 from dq_assets.postgres.catalog import Catalog
 from dq_assets.postgres.quoting import literal
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Column, Kind, Table
 from dq_assets.suggest import names
 from dq_assets.suggest.draft import MOST_FAILING, Draft, name_cell, names_cell

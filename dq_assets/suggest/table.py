@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from dq_assets.postgres.quoting import all_of
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Column
 from dq_assets.rules.check import Clock
 from dq_assets.suggest.arrivals import find_arrivals

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import dropwhile, pairwise
 from statistics import fmean
 
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.rules.values import as_number
 from dq_assets.suggest.profile import Field, Profile
 

@@ -11,6 +11,7 @@ import pytest
 from dq_assets.monitors.queries import looking, rows_of
 from dq_assets.postgres import lock_watcher, session, slices
 from dq_assets.postgres.session import Session
+from dq_assets.postgres.snapshot import GaveWay, Interrupted, Snapshot
 from dq_assets.scan import sweep
 from dq_assets.settings import load_settings
 from dq_assets_tests.postgres.waiting import OURS, alter, wait_for, wait_until
@@ -87,13 +88,13 @@ def test_a_frozen_run_loses_its_lock_and_finishes_when_it_resumes(db, gate):
 def test_a_client_that_freezes_while_rows_are_sent_loses_its_lock(db, monkeypatch):
     monkeypatch.setattr(session, "SILENCE_SECONDS", 1)
     # A frozen process does not watch either.
-    monkeypatch.setattr(session.Snapshot, "cancel", lambda _: None)
+    monkeypatch.setattr(Snapshot, "cancel", lambda _: None)
     db.sql("CREATE TABLE t AS SELECT generate_series(1, 100000) AS v")
     with Session(load_settings()) as ours, ours.snapshot([ours.catalog.table("t")]) as snapshot:
         rows = snapshot.stream("SELECT repeat('x', 10000) FROM t")
         next(rows)
         alter(db)
-        with pytest.raises(session.Interrupted):
+        with pytest.raises(Interrupted):
             list(rows)
 
 
@@ -110,7 +111,7 @@ def test_a_scan_that_is_busy_in_python_gives_way_even_with_one_connection(db):
     settings = load_settings(database_url=db.role("SELECT ON t", options="CONNECTION LIMIT 1"))
     with Session(settings) as ours, ours.snapshot([ours.catalog.table("t")]) as snapshot:
         alter(db)
-        with pytest.raises(session.GaveWay):
+        with pytest.raises(GaveWay):
             snapshot.query("SELECT 1")
 
 

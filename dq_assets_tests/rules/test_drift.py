@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.rules.drift.history import MOST_BATCHES, MOST_DRIFTED
 from dq_assets_tests.rules.monitor import Monitor
 from dq_assets_tests.support import dq, rule

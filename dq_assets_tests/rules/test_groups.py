@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from dq_assets.postgres.session import Snapshot
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.groups import MOST_GROUPS
 from dq_assets_tests.rules.monitor import Monitor
 from dq_assets_tests.support import rule

@@ -7,7 +7,8 @@ from benchmarks.causes import KINDS, MADE_UP, NOISES, SUBJECTS, population_of
 from dq_assets.model import Source
 from dq_assets.model.causes import Cause
 from dq_assets.postgres import slices
-from dq_assets.postgres.session import Interrupted, Session, Snapshot
+from dq_assets.postgres.session import Session
+from dq_assets.postgres.snapshot import Interrupted, Snapshot
 from dq_assets.rules.check import Clock
 from dq_assets.scan.causes import Search, find, find_causes, sampling
 from dq_assets.scan.plan import plan_table

@@ -7,8 +7,8 @@ from functools import partial
 from more_itertools import chunked
 
 from dq_assets.postgres.quoting import all_of
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Slice
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.causes.sampling import slices_for
 from dq_assets.scan.causes.search import Search
 from dq_assets.scan.scope import Scope

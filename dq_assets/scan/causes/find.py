@@ -9,8 +9,8 @@ import psycopg
 from dq_assets.model.causes import Cause
 from dq_assets.model.errors import DqError
 from dq_assets.postgres.quoting import all_of
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Slice
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.causes.candidates import Candidate, Comparison, independent_share
 from dq_assets.scan.causes.conditions import attributes_of
 from dq_assets.scan.causes.counts import count_failing, count_populations

@@ -7,8 +7,8 @@ from functools import cached_property, partial
 from typing import Any
 
 from dq_assets.postgres.quoting import all_of
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import SLICE_BLOCKS, WHOLE, Extent, Slice, extent_of
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.causes.conditions import Attribute
 from dq_assets.scan.causes.search import Search
 from dq_assets.scan.row_sets import RowsWhere

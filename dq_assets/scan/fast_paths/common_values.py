@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dq_assets.postgres.quoting import literal
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Extent
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.plan import Step
 from dq_assets.scan.sweep import Tally
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from dq_assets.postgres.quoting import number_array
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Slice, in_blocks
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Column, Kind
 from dq_assets.scan.fast_paths.keys import (
     MOST_BLOCKS_GUESSED,

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from dq_assets.postgres.quoting import all_of, literal
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Slice
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.rules.types.format import PIECE
 from dq_assets.scan.fast_paths.common_values import Preview
 from dq_assets.scan.plan import Step

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from dq_assets.postgres.quoting import all_of
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import WHOLE, Slice, extent_of, same_partitions
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Column, Kind
 from dq_assets.scan.fast_paths.keys import WORD_BYTES, Allowance, Keys, KeySet, packed, place_of, unpack
 from dq_assets.scan.fast_paths.parent_bitmap import testing_bits

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from dq_assets.postgres.quoting import literal
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Slice
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.plan import Step
 from dq_assets.scan.sweep import Place, Probe
 

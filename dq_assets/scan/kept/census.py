@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Extent, Slice, same_partitions
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Table
 from dq_assets.scan.kept.addresses import as_array, look_up, slices_of, union
 from dq_assets.scan.kept.store import KeptWork

@@ -11,8 +11,8 @@ import psycopg
 from dq_assets.model import Mark, TableHistory
 from dq_assets.postgres.clock import with_clock
 from dq_assets.postgres.plain_sql import is_plain_type
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Extent, Slice
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Table
 from dq_assets.scan.failures import Failures
 from dq_assets.scan.kept.addresses import union

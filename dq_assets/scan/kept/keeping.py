@@ -7,8 +7,8 @@ from itertools import accumulate
 
 from more_itertools import chunked
 
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Extent, Slice
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Table
 from dq_assets.scan.counting import RULES_A_PASS
 from dq_assets.scan.failures import Failures

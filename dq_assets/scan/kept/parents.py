@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Slice, extent_of, same_partitions
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Table
 from dq_assets.scan.kept.signatures import Signature, signature_of
 from dq_assets.scan.loads.marks import written_from

@@ -8,8 +8,8 @@ from typing import Any
 
 from more_itertools import chunked
 
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import WHOLE, Slice
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Kind, Table
 from dq_assets.scan.counting import RULES_A_PASS
 from dq_assets.scan.fast_paths.orphans import equal_as_bytes

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from dq_assets.model.keys import digest
 from dq_assets.postgres.plain_sql import FUNCTIONS
 from dq_assets.postgres.quoting import literal, number_array
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Extent
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Table
 
 FIRST_USER_OID = 16384

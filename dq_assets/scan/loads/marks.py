@@ -7,8 +7,8 @@ from functools import cached_property
 
 from dq_assets.model import Mark
 from dq_assets.postgres.quoting import all_of, literal
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Extent
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.postgres.tables import Column, Kind
 from dq_assets.rules import values
 from dq_assets.rules.check import Clock

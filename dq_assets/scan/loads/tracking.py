@@ -11,8 +11,8 @@ from more_itertools import chunked
 
 from dq_assets.model import Cause, Load, LoadState, Mark, StateChange, TableHistory, memory_name
 from dq_assets.postgres.quoting import number_array
-from dq_assets.postgres.session import Snapshot
 from dq_assets.postgres.slices import Slice
+from dq_assets.postgres.snapshot import Snapshot
 from dq_assets.scan.counting import RULES_A_PASS
 from dq_assets.scan.failures import Failures
 from dq_assets.scan.loads.following import Check, Followed, follow
