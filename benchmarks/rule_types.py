@@ -1,9 +1,12 @@
-"""Times the rule types that the shop's own sheet lacks, each alone, on 1 M orders and 250,000 customers."""
+"""Times the rule types that the shop's own sheet lacks, each alone and once.
+
+python -m benchmarks.rule_types [ORDERS]
+"""
 
 import sys
 import tempfile
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import psycopg
@@ -19,23 +22,25 @@ from dq_assets.scan.run import scan
 from dq_assets.services.inputs import load_rules
 from dq_assets.settings import load_settings
 
-LAST_DAY_OF_ORDERS = datetime(2025, 1, 12, 6, tzinfo=UTC)
+# The shop takes one order a second from then on.
+OPENING = datetime(2025, 1, 1, tzinfo=UTC)
 
 
 def main() -> None:
+    orders = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
     with private_postgres() as server, tempfile.TemporaryDirectory() as folder:
-        Contest("shop", replace(WORKLOADS["shop"], orders=1_000_000), server, Path(folder))
+        Contest("shop", replace(WORKLOADS["shop"], orders=orders), server, Path(folder))
         with psycopg.connect(server.url("shop"), autocommit=True) as connection:
             for statement in (HERE / "events.sql").read_text().split(";")[:-1]:
                 connection.execute(statement)
         settings = load_settings(database_url=server.url("shop"), rules=str(HERE / "other_rules.csv"), home=folder)
-        clock = Clock(LAST_DAY_OF_ORDERS, settings.timezone, is_pinned=True)
+        clock = Clock(OPENING + timedelta(seconds=orders), settings.timezone, is_pinned=True)
         print("| Type | Field | Constraint | By | Rows | Seconds |\n|---|---|---|---|--:|--:|")
         for rule in load_rules(Workspace(settings, read_only=True)).rules:
-            scans = [scan(Ruleset((rule,)), SourceList(), settings, clock) for _ in range(3)]
-            if not scans[0].is_complete:
-                sys.exit(scans[0].measurements[0].message)
-            table = sorted((each.tables[0] for each in scans), key=lambda each: each.seconds)[1]
+            found = scan(Ruleset((rule,)), SourceList(), settings, clock)
+            if not found.is_complete:
+                sys.exit(found.measurements[0].message)
+            [table] = found.tables
             cells = " | ".join((rule.field_name, shorten(rule.constraint, 40).replace("|", r"\|"), rule.by))
             print(f"| `{rule.rule_type}` | {cells} | {table.row_count:,} | {table.seconds:.2f} |", flush=True)
 
