@@ -180,7 +180,7 @@ def test_a_query_with_many_rows_writes_nothing_to_the_servers_disk(db):
     many = "SELECT a.v, b.padding FROM t a, t b"
     [measured] = db.measure(rule("t", "x", "sql", many))
     assert (measured.affected_row_count, len(measured.samples)) == (160_000, 5)
-    with looking(load_settings()) as ours:
+    with looking(load_settings(), "") as ours:
         count, first = rows_of(ours, many, 3)
     assert (count, len(first)) == (160_000, 3)
 

@@ -55,7 +55,7 @@ def test_a_reload_of_any_table_that_a_rule_reads_does_not_make_it_pass(db, backg
 
 @pytest.mark.usefixtures("tables")
 def test_a_monitors_query_waits_for_a_reload(db, background):
-    with looking(load_settings()) as session:
+    with looking(load_settings(), "") as session:
         assert during(db, background, RELOAD_B, rows_of, session, "SELECT b.v FROM a, b", 5) == (1, ['{"v":1}'])
 
 
@@ -155,6 +155,6 @@ def test_failing_rows_can_leave_out_what_another_rule_marks_as_personal(db, with
 @pytest.mark.usefixtures("tables")
 def test_the_tables_of_a_query_are_found_however_the_server_reads_backslashes(db, setting):
     db.sql(f"ALTER DATABASE {db.name} SET standard_conforming_strings = {setting}")
-    with looking(load_settings()) as session:
+    with looking(load_settings(), "") as session:
         query = guard_query(r"SELECT 'C:\' AS a FROM b", session.catalog)
     assert [table.name for table in query.tables] == ["b"]
