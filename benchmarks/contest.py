@@ -107,7 +107,8 @@ class Contest:
         environment = self.environment | {"PATH": f"{WORK / name / 'bin'}:{self.environment['PATH']}"}
         timing = time_command(self._command_of(name), environment, self.server, output, limit)
         text = output.read_text()
-        if re.search(peer.broken, text) or not (timing.was_stopped or re.search(peer.finished, text)):
+        has_all = not peer.counted or sum(map(int, re.findall(peer.counted, text))) == len(self.workload.rules)
+        if re.search(peer.broken, text) or not (timing.was_stopped or (has_all and re.search(peer.finished, text))):
             raise ContestError(f"{name} did not run every rule.\n{text[-3000:]}")
         return timing
 

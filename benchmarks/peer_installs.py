@@ -15,11 +15,16 @@ class Peer:
     """A regex for the output of a run that reached its end."""
     broken: str
     """And of one in which some rule did not run."""
+    counted: str = ""
+    """A regex for numbers in the output that must add up to the rules."""
 
 
 PEERS = {
     "soda4": Peer(
-        ("soda-postgres==4.28.*",), r"Checks +\| +\d", r"(Runtime Errors|Not Evaluated) +\| +[1-9]|Traceback"
+        ("soda-postgres==4.28.*",),
+        r"Checks +\| +\d",
+        r"(Runtime Errors|Not Evaluated) +\| +[1-9]|Traceback",
+        r"\| Checks +\| +(\d+)",
     ),
     "soda3": Peer(("soda-core-postgres==3.5.*", "setuptools"), r"Oops!|All is good", r"[1-9]\d* errors?\."),
     "dbt": Peer(("dbt-postgres", "dbt-core==1.10.*"), r"Done\. PASS=", r"(Database|Compilation) Error"),

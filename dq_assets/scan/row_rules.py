@@ -22,6 +22,8 @@ from dq_assets.scan.samples import sample_of
 # A load in which this share of the rows fail has no other rows to compare them with.
 WHOLLY_BAD = 0.9
 KEEPS_MENDING = 3
+# In a view, each look at the failing rows runs the rules again. Past this many rows, only a bad load is worth that.
+MOST_ROWS_READ_AGAIN = 200_000
 
 
 class RowRules:
@@ -59,11 +61,14 @@ class RowRules:
             if load and (not tracked or load.until != tracked.change.state.mark.at):
                 known[each.step] = tuple(cause for cause in load.causes if personal.isdisjoint(cause.where))
                 continue
+            if not load and each.failures.read > MOST_ROWS_READ_AGAIN and not self._plan.scope.has_addresses:
+                continue
             among = tracked.followed.populations.get(load.number) if load and tracked else None
             if load and among and load.affected_row_count < WHOLLY_BAD * load.checked_row_count:
                 searches.append(Search(each.step, each.leading_rows, among, load.checked_row_count))
             else:
-                searches.append(Search(each.step, each.leading_rows, "true", each.failures.checked))
+                is_every_row = each.leading_rows is each.failures.rows
+                searches.append(Search(each.step, each.leading_rows, "true", each.failures.checked, is_every_row))
         found = find_causes(searches, self._plan, self._finder.slices, self._snapshot) if searches else {}
         for each in findings:
             if each.tracked and each.bad_load and found.get(each.step):

@@ -218,3 +218,23 @@ def test_a_timeout_gives_no_causes_and_an_interruption_passes(db, monkeypatch):
     monkeypatch.setattr(sampling, "extent_of", interrupted)
     with pytest.raises(Interrupted):
         wheres(db)
+
+
+@pytest.mark.parametrize("many", [0, 10**6])
+def test_a_check_counts_a_cause_alike_by_addresses_and_by_the_rule(db, monkeypatch, many):
+    monkeypatch.setattr(find, "MANY_FAILING", many)
+    make(db, "'p' || i % 5 AS partner", "i % 5 = 2 AND i % 3 > 0 OR i % 100 = 0", rows=1500)
+    [result] = db.measure(NULLS)
+    assert result.causes[0] == Cause({"partner": "p2"}, 200, 300, 215, ())
+
+
+def test_a_large_view_is_searched_only_for_a_bad_load(world, monkeypatch):
+    monkeypatch.setattr("dq_assets.scan.row_rules.MOST_ROWS_READ_AGAIN", 500)
+    make(world.db, "'p' || i % 5 AS partner", "i % 100 = 2", name="stored")
+    world.db.sql("CREATE VIEW shown AS TABLE stored")
+    world.db.write_rules(rule("shown", "v", "null"))
+    world.run()
+    assert (world.scored.issues[0].affected_row_count, world.scored.issues[0].causes) == (10, ())
+    world.db.sql("INSERT INTO stored SELECT i, 'p' || i % 5, nullif(i % 5, 3) FROM generate_series(1000, 1499) AS i")
+    world.run()
+    assert world.scored.issues[0].causes[0].where == {"partner": "p3"}

@@ -23,6 +23,7 @@ from dq_assets.scan.plan import Plan, Step
 # The sizes of the samples: failing rows, then rows of the population.
 FIRST_LOOK = (150, 800)
 CLOSER_LOOK = (1000, 4000)
+MANY_FAILING = 20_000
 MOST_COLUMNS = 400
 MOST_RULES = 100
 # The work grows with the rules times the columns, so a wide table has fewer of its rules searched.
@@ -60,9 +61,25 @@ def _find(
         search: found for search, seen in _compare(promising, sampler, *CLOSER_LOOK) if (found := list(seen.rivals()))
     }
     wanted = {search: [_sql(each) for group in groups for each in group] for search, groups in rivals.items()}
-    checked = count_populations(wanted, plan.scope, slices, snapshot)
+    # Where many rows fail, testing the rule again in the same pass is quicker than fetching them by their addresses.
+    riding = {
+        search: {each: all_of(each, search.step.failing_sql) for each in own}
+        for search, own in wanted.items()
+        if search.has_every_failing_row
+        and search.failing.count > MANY_FAILING
+        and not search.step.joins
+        and not search.step.target.has_subquery
+    }
+    asked = {search: [*own, *riding.get(search, {}).values()] for search, own in wanted.items()}
+    checked = count_populations(asked, plan.scope, slices, snapshot)
+
+    def affected(search: Search) -> Mapping[str, int]:
+        if search in riding:
+            return {each: checked[search][sql] for each, sql in riding[search].items()}
+        return count_failing(search, wanted[search], snapshot)
+
     return {
-        search.step: _choose(search, groups, count_failing(search, wanted[search], snapshot), checked[search], plan)
+        search.step: _choose(search, groups, affected(search), checked[search], plan)
         for search, groups in rivals.items()
     }
 

@@ -16,3 +16,5 @@ class Search:
     """A condition that is safe to put beside AND. The population is the rows that meet it and that the rule judges."""
     checked: int
     """The size of the population."""
+    has_every_failing_row: bool = False
+    """`failing` is all the rows that meet the rule's own condition."""
