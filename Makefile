@@ -17,7 +17,7 @@ demo: install
 # Many tests start the command, which is slow without compiled bytecode.
 test: install
 	$(BIN)/python -m compileall -q dq_assets
-	$(BIN)/pytest --quiet --numprocesses 4 --dist worksteal
+	$(BIN)/pytest --quiet --numprocesses 3 --dist worksteal
 
 # The fault test at full length, on both ledgers.
 soak: install
